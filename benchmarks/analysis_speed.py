@@ -13,10 +13,10 @@ import tables
 
 from benchmarks.common import argument_parser, cpu_seconds, run_stock_job, use_standin
 from posydon_tracks import TimeSeries, luminosity_function
-from posydon_tracks.analysis.chunks import CHUNK_ROWS
-from posydon_tracks.enable import enable_tracks
+from posydon_tracks.histories.chunks import CHUNK_ROWS
 from posydon_tracks.ini import IniFile
-from posydon_tracks.stock_sections import OPTIONS_SECTION
+from posydon_tracks.ini.enable import enable_tracks
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 
 
 def read_with_pandas(path: Path) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.run import run_studies
 from posydon_sampling.driver.simulator import Outcomes, summary_type
-from posydon_sampling.record import Draws
-from posydon_sampling.study import Study
-from posydon_tracks.errors import InputError
+from posydon_sampling.studies.study import Study
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 
 RADIUS = 0.15

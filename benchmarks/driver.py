@@ -13,9 +13,9 @@ import pandas as pd
 
 from benchmarks.common import argument_parser, use_standin
 from posydon_sampling.driver.run import run_studies
-from posydon_sampling.enable import enable_sampling
 from posydon_sampling.population import read_population
-from posydon_sampling.study import OPTIONS_SECTION
+from posydon_sampling.studies.enable import enable_sampling
+from posydon_sampling.studies.study import OPTIONS_SECTION
 from posydon_sampling.targets import Targets
 from posydon_tracks.ini import IniFile
 

@@ -10,9 +10,9 @@ import numpy as np
 from benchmarks.cheap_run import BallSimulator, cheap_ini
 from benchmarks.common import argument_parser, cpu_seconds
 from benchmarks.driver import FILE, clocks, empty_folder
+from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.run import run_studies
 from posydon_sampling.driver.simulator import Outcomes
-from posydon_sampling.record import Draws
 from posydon_sampling.targets import Targets
 from posydon_sampling.targets.kinds import KINDS
 from posydon_sampling.targets.names import SIMULATED_COLUMNS

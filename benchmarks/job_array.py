@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.common import argument_parser
-from posydon_sampling.prior import DEFAULT_INI_OPTIONS
-from posydon_sampling.record import Draws, Record
-from posydon_sampling.result import Result
-from posydon_sampling.settings import Settings
-from posydon_sampling.sharing import SharedRun
-from posydon_sampling.steering import LoneRun
-from posydon_sampling.study import Study
+from posydon_sampling.draws.record import Draws, Record
+from posydon_sampling.draws.result import Result
+from posydon_sampling.jobs.sharing import SharedRun
+from posydon_sampling.jobs.steering import LoneRun
+from posydon_sampling.priors.prior import DEFAULT_INI_OPTIONS
+from posydon_sampling.studies.settings import Settings
+from posydon_sampling.studies.study import Study
 
 N_TASKS = 50
 # Three tilted islands of unequal size in the cube, in which half of the binaries hit.

@@ -9,9 +9,9 @@ import matplotlib
 
 from benchmarks.common import argument_parser, run_stock_job, use_standin
 from posydon_tracks.commands import main as posydon_tracks
-from posydon_tracks.enable import enable_tracks
 from posydon_tracks.ini import IniFile
-from posydon_tracks.stock_sections import OPTIONS_SECTION
+from posydon_tracks.ini.enable import enable_tracks
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "life.png"
 BINARY = (

@@ -11,10 +11,10 @@ import pandas as pd
 from benchmarks.common import argument_parser, use_standin
 from benchmarks.standin_steps import make_binary, phase_tracks, simulation, take_step
 from posydon_tracks import TrackInterpolator, Tracks
-from posydon_tracks.columns import ON_ABOVE, QUANTITIES
-from posydon_tracks.measures import track_errors
-from posydon_tracks.psygrid import read_grid
-from posydon_tracks.rows import transfer_totals
+from posydon_tracks.grids.psygrid import read_grid
+from posydon_tracks.physics.columns import ON_ABOVE, QUANTITIES
+from posydon_tracks.tracks.between_rows import transfer_totals
+from posydon_tracks.tracks.measures import track_errors
 
 FOLDERS = {"HMS_HMS": "HMS-HMS", "CO_HMS_RLO": "CO-HMS_RLO"}
 MEASURES = ["area", "hr_distance", "overflow_time", "transferred_mass"]

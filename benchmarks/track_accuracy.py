@@ -7,13 +7,13 @@ import pandas as pd
 
 from benchmarks.common import argument_parser
 from posydon_tracks.commands.demo import DATA as BUNDLED
-from posydon_tracks.grid import Grid
-from posydon_tracks.interpolator import TrackInterpolator
+from posydon_tracks.grids.grid import Grid
+from posydon_tracks.grids.psygrid import read_grid
 from posydon_tracks.methods import DEFAULT_METHOD
-from posydon_tracks.psygrid import read_grid
-from posydon_tracks.rows import time_above, transfer_balance
-from posydon_tracks.tracks import Tracks
-from posydon_tracks.validation import Validation, validate
+from posydon_tracks.model.interpolator import TrackInterpolator
+from posydon_tracks.model.validation import Validation, validate
+from posydon_tracks.tracks.between_rows import time_above, transfer_balance
+from posydon_tracks.tracks.table import Tracks
 
 PEERS = ["changepoint", "nearest"]
 MEASURES = ["area", "hr_distance", "overflow_time", "transferred_mass"]

@@ -17,8 +17,8 @@ from benchmarks.common import argument_parser, cpu_seconds, use_standin
 from benchmarks.grid_files import write_grid
 from posydon_tracks import TrackInterpolator
 from posydon_tracks.commands.demo import DATA as BUNDLED
-from posydon_tracks.psygrid import read_grid
-from posydon_tracks.track_files import write_tracks
+from posydon_tracks.grids.psygrid import read_grid
+from posydon_tracks.tracks.export import write_tracks
 
 REAL_SHAPE = (35, 20, 35)
 REAL_ROWS = 100

@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import argument_parser, cpu_seconds, run_stock_job, use_standin
-from posydon_tracks.enable import GRID_SECTIONS, enable_tracks
 from posydon_tracks.ini import IniFile
-from posydon_tracks.stock_sections import OPTIONS_SECTION
+from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 
 
 def fates(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:

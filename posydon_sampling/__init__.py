@@ -1,20 +1,6 @@
 """Rare binaries by adaptive importance sampling."""
 
-from posydon_tracks.lazy import lazy_exports
+import lazy_loader
 
-_MODULES = {
-    "CosmicSimulator": "cosmic_simulator",
-    "Prior": "prior",
-    "Result": "result",
-    "Sampler": "sampler",
-    "Target": "targets",
-    "Targets": "targets",
-    "calculate_model_weights": "plugin.weights",
-    "read_population": "population",
-    "replay": "plugin.replay",
-    "run_population": "plugin.run",
-    "sample": "loop",
-}
-# A star import has to work without POSYDON.
-__all__ = [name for name, module in _MODULES.items() if not module.startswith("plugin.")]
-__getattr__ = lazy_exports(__name__, _MODULES)
+# The public names stand in __init__.pyi. Each is imported on first use, so --help is instant.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

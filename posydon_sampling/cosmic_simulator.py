@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from posydon_sampling.prior import Prior
+from posydon_sampling.priors.prior import Prior
 from posydon_sampling.proposals.base import Array
 from posydon_sampling.targets import Targets
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 
 METALLICITY = 0.00142
 LAST_AGE_MYR = 13_700.0

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from numpy.typing import ArrayLike
 
+from posydon_sampling.draws.result import Result
 from posydon_sampling.population import SampledPopulation
-from posydon_sampling.result import Result
-from posydon_tracks.errors import InputError, require_known
+from posydon_tracks.base.errors import InputError, require_known
 from posydon_tracks.plots.style import COLOURS, GREY, axes, label, new_figure, plain_ticks
 
 _LOGARITHMIC = ("S1_mass", "S2_mass", "orbital_period", "separation")

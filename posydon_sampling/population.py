@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from posydon_sampling.result import Result
-from posydon_tracks.errors import InputError
-from posydon_tracks.population_weights import (
+from posydon_sampling.draws.result import Result
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import PathLike
+from posydon_tracks.populations.weights import (
     is_needed_for_weights,
     read_oneline,
     require_columns,
     simulated_masses,
 )
-from posydon_tracks.storage import PathLike
 
 HIT_PREFIX = "sampling_hit_"
 LIKELIHOOD_PREFIX = "sampling_likelihood_"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 from tests.environment import HAS_POSYDON, ROOT
 
 PACKAGES = ["posydon_tracks", "posydon_sampling"]

@@ -23,9 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_sampling.enable import enable_sampling
+    from posydon_sampling.studies.enable import enable_sampling
+    from posydon_tracks.base.files import check_output
     from posydon_tracks.ini import IniFile
-    from posydon_tracks.storage import check_output
 
     ini = IniFile.read(args.ini)
     check_output(args.output or args.ini)

@@ -5,7 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.simulator import Outcomes
-from posydon_sampling.record import Draws
-from posydon_tracks.errors import InputError
-from posydon_tracks.storage import read_versioned, write_versioned
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import read_versioned, write_versioned
 
 KIND = "posydon-sampling checkpoint"
 VERSION = 1

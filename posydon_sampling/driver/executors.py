@@ -7,9 +7,9 @@ import uuid
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 
+from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.forks import ForkPool
 from posydon_sampling.driver.simulator import Outcomes, Simulator
-from posydon_sampling.record import Draws
 
 _this_worker = threading.local()
 

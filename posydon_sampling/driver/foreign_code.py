@@ -2,7 +2,7 @@
 
 import re
 
-from posydon_sampling.settings import SECTION, Settings
+from posydon_sampling.studies.settings import SECTION, Settings
 from posydon_tracks.ini import IniFile
 
 _OWN_MODULE = r"(posydon\.binary_evol|posydon_tracks\.plugin|posydon_sampling\.plugin)\.[\w.]+"

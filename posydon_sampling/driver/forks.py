@@ -14,9 +14,9 @@ from typing import NoReturn
 
 from threadpoolctl import threadpool_limits
 
+from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.simulator import Evolver, Outcomes
-from posydon_sampling.record import Draws
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 
 # A worker may be killed or suspended from outside, which is not its binary's fault.
 ATTEMPTS_IF_CRASHED = 4

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.checkpoint import Checkpoint
 from posydon_sampling.driver.executors import ExecutorPool
 from posydon_sampling.driver.forks import ForkPool
 from posydon_sampling.driver.simulator import summary_type
-from posydon_sampling.progress import Progress
-from posydon_sampling.record import Draws
-from posydon_sampling.sampler import Sampler
-from posydon_sampling.study import Study
+from posydon_sampling.loop.sampler import Sampler
+from posydon_sampling.studies.progress import Progress
+from posydon_sampling.studies.study import Study
 
 logger = logging.getLogger(__name__)
 

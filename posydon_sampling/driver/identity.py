@@ -7,10 +7,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from posydon_sampling.settings import SECTION
-from posydon_sampling.study import Study
+from posydon_sampling.studies.settings import SECTION
+from posydon_sampling.studies.study import Study
 from posydon_tracks.ini import IniFile
-from posydon_tracks.stock_sections import OPTIONS_SECTION
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 
 # Keys that change the outcome of no binary in a run that goes on.
 _FREE_KEYS = {

@@ -10,8 +10,8 @@ import pandas as pd
 import tables
 
 from posydon_sampling.driver.simulator import Outcomes
-from posydon_tracks.errors import InputError
-from posydon_tracks.storage import PathLike, atomic_path, open_hdf5
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import PathLike, atomic_path, open_hdf5
 
 DESCRIPTION = "sampling_description"
 FAILURES = "sampling_failures"

@@ -9,11 +9,11 @@ import pandas as pd
 
 from posydon_sampling.driver.foreign_code import loads_only_own_code
 from posydon_sampling.driver.population_file import read_description
-from posydon_sampling.settings import SECTION
-from posydon_tracks.errors import InputError
+from posydon_sampling.studies.settings import SECTION
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import PathLike
 from posydon_tracks.ini import IniFile
-from posydon_tracks.population_weights import read_oneline
-from posydon_tracks.storage import PathLike
+from posydon_tracks.populations.weights import read_oneline
 
 FATE_NUMBERS = ("time", "S1_mass", "S2_mass", "orbital_period", "eccentricity")
 FATE_STATES = ("S1_state", "S2_state")

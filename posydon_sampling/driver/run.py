@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from posydon_sampling.arguments import whole_number
+from posydon_sampling.draws.record import Record
 from posydon_sampling.driver.checkpoint import Checkpoint
 from posydon_sampling.driver.executors import ExecutorPool
 from posydon_sampling.driver.foreign_code import foreign_imports
@@ -26,13 +26,13 @@ from posydon_sampling.driver.population_file import (
 )
 from posydon_sampling.driver.simulator import Simulator
 from posydon_sampling.population import file_stem
-from posydon_sampling.record import Record
-from posydon_sampling.settings import SECTION
-from posydon_sampling.study import Study
+from posydon_sampling.studies.settings import SECTION
+from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Verdict
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.checks import whole_number
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import open_hdf5
 from posydon_tracks.ini import IniFile
-from posydon_tracks.storage import open_hdf5
 
 logger = logging.getLogger(__name__)
 

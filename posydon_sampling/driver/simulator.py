@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from posydon_sampling.record import Draws
+from posydon_sampling.draws.record import Draws
 
 
 @dataclass(frozen=True)

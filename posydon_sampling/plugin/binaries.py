@@ -8,8 +8,8 @@ from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.singlestar import SingleStar, properties_massless_remnant
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
-from posydon_sampling.streams import KickGenerator, reseed
-from posydon_sampling.study import Study
+from posydon_sampling.studies.streams import KickGenerator, reseed
+from posydon_sampling.studies.study import Study
 
 
 class SampledBinary(BinaryStar):

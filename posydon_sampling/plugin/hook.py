@@ -18,19 +18,19 @@ from posydon.binary_evol.simulationproperties import EvolveHooks
 from posydon.popsyn.binarypopulation import BinaryPopulation
 from posydon.popsyn.io import simprop_kwargs_from_ini
 
+from posydon_sampling.jobs.sharing import SharedRun
+from posydon_sampling.jobs.steering import LoneRun, Steering
 from posydon_sampling.plugin.binaries import BinarySource
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.step_keys import check_step_keys
-from posydon_sampling.prior import marked
-from posydon_sampling.settings import SECTION, Settings, read_settings, require_saved_masses
-from posydon_sampling.sharing import SharedRun
-from posydon_sampling.steering import LoneRun, Steering
-from posydon_sampling.streams import run_seed
-from posydon_sampling.study import Study
-from posydon_tracks.errors import InputError, require_known
+from posydon_sampling.priors.prior import marked
+from posydon_sampling.studies.settings import SECTION, Settings, read_settings, require_saved_masses
+from posydon_sampling.studies.streams import run_seed
+from posydon_sampling.studies.study import Study
+from posydon_tracks.base.errors import InputError, require_known
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.stock_sections import POPULATION_KEYS, check_stock_sections
 from posydon_tracks.plugin.host import require_posydon
-from posydon_tracks.stock_sections import POPULATION_KEYS, check_stock_sections
 
 _stock_evolve = BinaryPopulation.evolve
 # What POSYDON itself adds to a population's options, or takes only from Python.

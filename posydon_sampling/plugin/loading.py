@@ -16,11 +16,11 @@ from posydon.utils.posydonerror import POSYDONError
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
 from posydon_sampling.plugin.step_keys import check_step_keys
-from posydon_sampling.study import Study
-from posydon_tracks.errors import InputError
+from posydon_sampling.studies.study import Study
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from posydon_tracks.plugin.supernova_models import no_remnants, unread_models, without_models
-from posydon_tracks.stock_sections import OPTIONS_SECTION
 
 _GET_DATA = (
     "Check the metallicities, [grid_paths] and PATH_TO_POSYDON_DATA, or run get-posydon-data."

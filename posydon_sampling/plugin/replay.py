@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from posydon.binary_evol.binarystar import BinaryStar
 
-from posydon_sampling.arguments import whole_number
+from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.checkpoint import Checkpoint
 from posydon_sampling.driver.forks import ForkPool
 from posydon_sampling.driver.population_file import Part, write_population
@@ -29,15 +29,15 @@ from posydon_sampling.plugin.conversion import TEXT_WIDTHS
 from posydon_sampling.plugin.retracing import Player, Recorder
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.simulator import CUT_SHORT, PosydonSimulator
-from posydon_sampling.record import Draws
-from posydon_sampling.settings import SECTION
-from posydon_sampling.study import Study
+from posydon_sampling.studies.settings import SECTION
+from posydon_sampling.studies.study import Study
 from posydon_sampling.targets.names import swap_stars
-from posydon_tracks.enable import MAX_DETACHED_ROWS, STOCK_MODULE, TRACK_MODULE, enable_tracks
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.checks import whole_number
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import PathLike, check_output
 from posydon_tracks.ini import IniFile
-from posydon_tracks.population_weights import read_small_table
-from posydon_tracks.storage import PathLike, check_output
+from posydon_tracks.ini.enable import MAX_DETACHED_ROWS, STOCK_MODULE, TRACK_MODULE, enable_tracks
+from posydon_tracks.populations.weights import read_small_table
 
 logger = logging.getLogger(__name__)
 

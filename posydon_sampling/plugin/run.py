@@ -4,9 +4,9 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from posydon_sampling.driver.run import run_studies
+from posydon_tracks.base.files import PathLike
 from posydon_tracks.ini import IniFile
 from posydon_tracks.plugin.host import require_posydon
-from posydon_tracks.storage import PathLike
 
 
 def run_population(

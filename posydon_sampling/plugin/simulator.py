@@ -16,15 +16,15 @@ from posydon.popsyn.defaults import default_kwargs
 from posydon.utils.common_functions import set_binary_to_failed
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
+from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.foreign_code import prunes
 from posydon_sampling.driver.simulator import Outcomes, summary_type
 from posydon_sampling.plugin.binaries import BinarySource
 from posydon_sampling.plugin.conversion import TEXT_WIDTHS, Converter
 from posydon_sampling.plugin.loading import grid_sizes, load_population, unload
 from posydon_sampling.plugin.rows import binary_rows
-from posydon_sampling.record import Draws
-from posydon_sampling.settings import require_saved_masses
-from posydon_sampling.study import Study
+from posydon_sampling.studies.settings import require_saved_masses
+from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Targets
 from posydon_sampling.targets.histories import Rows
 from posydon_sampling.targets.user_function import FunctionError

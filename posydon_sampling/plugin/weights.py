@@ -9,13 +9,13 @@ from posydon.popsyn import norm_pop
 from posydon.popsyn.synthetic_population import TransientPopulation
 from posydon.utils.common_functions import orbital_separation_from_period
 
-from posydon_sampling.arguments import require_number
-from posydon_sampling.distributions import Floats, integration_nodes
 from posydon_sampling.population import read_population
-from posydon_sampling.prior import unmarked
-from posydon_tracks.errors import InputError, require_known
-from posydon_tracks.stock_sections import POPULATION_KEYS
-from posydon_tracks.storage import require_room
+from posydon_sampling.priors.distributions import Floats, integration_nodes
+from posydon_sampling.priors.prior import unmarked
+from posydon_tracks.base.checks import require_number
+from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.files import require_room
+from posydon_tracks.ini.stock_sections import POPULATION_KEYS
 
 # The population that POSYDON's own calculate_model_weights assumes by default.
 ALL_STARS: Mapping[str, Any] = {

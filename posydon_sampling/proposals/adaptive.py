@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import qmc
 
+from posydon_sampling.draws.record import Record
 from posydon_sampling.proposals.base import SMALLEST_GENERATION, Array, Method, Proposal, thin
 from posydon_sampling.proposals.bumps import Heights
 from posydon_sampling.proposals.chance import Chance
 from posydon_sampling.proposals.lessons import STALE_TRUST, lessons
-from posydon_sampling.record import Record
 
 POWERS = {"precision": 0.5, "hits": 0.8}
 DEFENCE = {"precision": (0.15, 0.7), "hits": (0.1, 0.3)}

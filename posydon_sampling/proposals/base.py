@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from posydon_sampling.record import Record
+from posydon_sampling.draws.record import Record
 
 Array = NDArray[np.float64]
 Proposal = Callable[[int, np.random.Generator], tuple[Array, Array]]

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from posydon_sampling.draws.record import Record
 from posydon_sampling.proposals.base import Array
 from posydon_sampling.proposals.chance import Lesson
-from posydon_sampling.record import Record
 
 NEAREST = 30
 LEVEL_RATIO = 10.0

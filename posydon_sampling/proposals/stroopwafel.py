@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 from scipy.stats import truncnorm
 
+from posydon_sampling.draws.record import Record
 from posydon_sampling.proposals.base import SMALLEST_GENERATION, Array, Method, Proposal
-from posydon_sampling.record import Record
 
 KAPPA = 2.0
 EXPLORATION_STEPS = 200

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from posydon_sampling.targets.names import ROLES, STARS, TEXT_COLUMNS
-from posydon_tracks.constants import LOG_TEFF_SUN
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.constants import LOG_TEFF_SUN
 
 Rows = Mapping[str, np.ndarray]
 

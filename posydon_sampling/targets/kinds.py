@@ -8,7 +8,7 @@ import numpy as np
 
 from posydon_sampling.targets.histories import COMPACT, NS_OR_BH, Histories, is_one_of
 from posydon_sampling.targets.names import STARS
-from posydon_tracks.errors import InputError, require_known
+from posydon_tracks.base.errors import InputError, require_known
 
 RowTest = Callable[[Histories], np.ndarray]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from posydon_sampling.targets.histories import Rows, is_one_of
 from posydon_sampling.targets.names import TEXT_COLUMNS, TEXT_VALUES, require_column
-from posydon_tracks.errors import InputError, require_known
+from posydon_tracks.base.errors import InputError, require_known
 
 MAX_LIMIT_LENGTH = 1000
 _MIRRORED = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE, ast.Eq: ast.Eq}

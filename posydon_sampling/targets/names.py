@@ -1,6 +1,6 @@
 """The columns that a target can name, and the values that the text columns take."""
 
-from posydon_tracks.errors import require_known
+from posydon_tracks.base.errors import require_known
 
 BINARY_COLUMNS = (
     "state", "event", "time", "separation", "orbital_period", "eccentricity",

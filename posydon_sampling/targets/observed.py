@@ -8,8 +8,8 @@ import numpy as np
 from posydon_sampling.targets.histories import COMPACT, Histories, is_one_of
 from posydon_sampling.targets.limits import Range, distance, is_number
 from posydon_sampling.targets.names import STARS, TEXT_COLUMNS, require_column
-from posydon_tracks.columns import ON_ABOVE
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.columns import ON_ABOVE
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(24)
 

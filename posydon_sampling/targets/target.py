@@ -19,7 +19,7 @@ from posydon_sampling.targets.limits import (
 )
 from posydon_sampling.targets.observed import Segments, likelihood, parse_measurements
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
-from posydon_tracks.errors import InputError, require_known
+from posydon_tracks.base.errors import InputError, require_known
 
 MAX_TARGETS = 32
 

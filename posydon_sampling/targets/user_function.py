@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from posydon_sampling.targets.histories import Histories
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 
 FunctionOrPath = str | Callable[[Any], Any]
 

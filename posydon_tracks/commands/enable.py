@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.enable import enable_tracks, log_what_is_enabled
+    from posydon_tracks.base.files import check_output
     from posydon_tracks.ini import IniFile
-    from posydon_tracks.storage import check_output
+    from posydon_tracks.ini.enable import enable_tracks, log_what_is_enabled
 
     ini = IniFile.read(args.ini)
     check_output(args.output or args.ini)

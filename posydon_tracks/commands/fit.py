@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.interpolator import TrackInterpolator
-    from posydon_tracks.storage import check_output, protect_posydon_file
+    from posydon_tracks.base.files import check_output, protect_posydon_file
+    from posydon_tracks.model.interpolator import TrackInterpolator
 
     check_output(args.output, args.grid)
     protect_posydon_file(args.output)

@@ -46,10 +46,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from contextlib import ExitStack
 
-    from posydon_tracks.analysis.luminosity_function import luminosity_function
-    from posydon_tracks.analysis.xrays import XrayModel
-    from posydon_tracks.errors import InputError
-    from posydon_tracks.storage import atomic_path, check_output
+    from posydon_tracks.base.errors import InputError
+    from posydon_tracks.base.files import atomic_path, check_output
+    from posydon_tracks.xrays.emission import XrayModel
+    from posydon_tracks.xrays.luminosity_function import luminosity_function
 
     if args.output and args.output.suffix.lower() in (".h5", ".hdf5"):
         raise InputError(f"The output is a CSV table; {args.output} would be an HDF5 file.")

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from posydon_tracks.columns import OFF, RATE
-from posydon_tracks.encoding import decode
-from posydon_tracks.grid import Grid
+from posydon_tracks.grids.encoding import decode
+from posydon_tracks.grids.grid import Grid
 from posydon_tracks.methods.base import Blend, Method, Settings
 from posydon_tracks.methods.blend import blend_tracks, column_limits
 from posydon_tracks.methods.classifier import class_probabilities, tune_classifier
 from posydon_tracks.methods.shapes import Shapes, describe
 from posydon_tracks.methods.totals import meet_totals
 from posydon_tracks.methods.weights import N_CANDIDATES, weigh
+from posydon_tracks.physics.columns import OFF, RATE
 
 _FURTHEST = 1.5  # spacings from the nearest node of a class; trends are not followed beyond
 _LOG_MASS_UNIT = 0.1  # dex, about one spacing

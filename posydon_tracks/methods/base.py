@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from posydon_tracks.grid import Grid
+from posydon_tracks.grids.grid import Grid
 
 Settings = dict[str, np.ndarray]
 """What a method learns from a grid; it is saved with the model."""
@@ -26,7 +26,7 @@ class Method(ABC):
     """A way of classifying binaries and of making their tracks.
 
     Classes are given as labels, which are positions in `class_names`. `points` are the
-    coordinates of `posydon_tracks.space.Space`.
+    coordinates of `posydon_tracks.grids.space.Space`.
     """
 
     def __init__(self, grid: Grid, points: np.ndarray, settings: Settings) -> None:

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from posydon_tracks.columns import (
+from posydon_tracks.methods.shapes import Shapes
+from posydon_tracks.methods.warp import match_rows
+from posydon_tracks.methods.weights import Weighting
+from posydon_tracks.physics.columns import (
     COLUMNS,
     DEPLETED,
     MASS_1,
@@ -16,9 +19,6 @@ from posydon_tracks.columns import (
     WHITE_DWARF_GAMMA,
     Kind,
 )
-from posydon_tracks.methods.shapes import Shapes
-from posydon_tracks.methods.warp import match_rows
-from posydon_tracks.methods.weights import Weighting
 
 _MARGIN = 0.5  # by which smooth columns may be extrapolated, as they are stored
 _LARGEST_STRETCH = 1.0  # in the logarithm of a step, beyond that of the whole track

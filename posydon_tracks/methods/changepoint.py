@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import Delaunay, QhullError
 
-from posydon_tracks.columns import QUANTITIES, Kind, of_kind, positions
-from posydon_tracks.grid import Grid
-from posydon_tracks.measures import pointwise_errors
+from posydon_tracks.grids.grid import Grid
 from posydon_tracks.methods.base import Blend, Settings
 from posydon_tracks.methods.changepoint_search import blend_changepoints
 from posydon_tracks.methods.nearest import Nearest
-from posydon_tracks.tracks import Tracks
+from posydon_tracks.physics.columns import QUANTITIES, Kind, of_kind, positions
+from posydon_tracks.tracks.measures import pointwise_errors
+from posydon_tracks.tracks.table import Tracks
 
 _COUNTS_TRIED = (4, 8, 16, 32, 64)
 _USUAL_COUNT = 32  # for the columns that the paper does not tune, and for thin classes

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from posydon_tracks.columns import OFF, ON_ABOVE, TIME
+from posydon_tracks.physics.columns import OFF, ON_ABOVE, TIME
 
 
 @njit(cache=True)

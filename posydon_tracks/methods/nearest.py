@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from posydon_tracks.grid import Grid
+from posydon_tracks.grids.grid import Grid
 from posydon_tracks.methods.base import Blend, Method, Settings
 
 _MAX_VOTERS = 20

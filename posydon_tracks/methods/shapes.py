@@ -5,10 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from posydon_tracks.columns import DEPLETED, LG_OVERFLOW, MASS_1, MASS_2, PERIOD, RATE, positions
-from posydon_tracks.grid import Grid
+from posydon_tracks.grids.grid import Grid
 from posydon_tracks.methods.kriging import squared_distance
-from posydon_tracks.rows import transfer_balance, transfer_totals
+from posydon_tracks.physics.columns import (
+    DEPLETED,
+    LG_OVERFLOW,
+    MASS_1,
+    MASS_2,
+    PERIOD,
+    RATE,
+    positions,
+)
+from posydon_tracks.tracks.between_rows import transfer_balance, transfer_totals
 
 MAX_CORNERS = 32
 N_TOTALS = 3

@@ -6,10 +6,10 @@ These totals are smoother across the grid than any single step, and so better pr
 import numpy as np
 from numba import njit
 
-from posydon_tracks.columns import LG_OVERFLOW, MASS_1, MASS_2, ON_ABOVE, RATE, TIME
 from posydon_tracks.methods.shapes import LIFETIME, OVERFLOW_TIME, TRANSFERRED_MASS
 from posydon_tracks.methods.weights import HEAVY, Weighting
-from posydon_tracks.rows import time_above, transfer_balance, transfer_totals
+from posydon_tracks.physics.columns import LG_OVERFLOW, MASS_1, MASS_2, ON_ABOVE, RATE, TIME
+from posydon_tracks.tracks.between_rows import time_above, transfer_balance, transfer_totals
 
 _N_ROUNDS = 3
 _BALANCE_MARGIN, _UNBALANCED = 0.002, 0.5  # dex

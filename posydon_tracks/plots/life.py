@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posydon_tracks.analysis.intervals import INSTANT
-from posydon_tracks.analysis.rows import NOT_SHINING
-from posydon_tracks.columns import LG_OVERFLOW, ON_ABOVE
-from posydon_tracks.errors import InputError, require_known
+from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.histories.intervals import INSTANT
+from posydon_tracks.histories.rows import NOT_SHINING
+from posydon_tracks.physics.columns import LG_OVERFLOW, ON_ABOVE
 from posydon_tracks.plots.style import COLOURS, FAINTEST_RATE, GREY, axes, dress, new_figure, shown
 
 LIFE_SIZE = (10.5, 5.8)

@@ -3,9 +3,9 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from posydon_tracks.analysis.exposure import SPLITS
-from posydon_tracks.errors import require_known
+from posydon_tracks.base.errors import require_known
 from posydon_tracks.plots.style import COLOURS, DASHES, axes, label
+from posydon_tracks.xrays.exposure import SPLITS
 
 _UNITS = {"per Msun/yr": r" per M$_\odot$/yr", "per Msun": r" per M$_\odot$"}
 

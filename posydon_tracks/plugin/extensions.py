@@ -8,7 +8,7 @@ from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.singlestar import SingleStar
 
-from posydon_tracks.constants import log_temperature
+from posydon_tracks.physics.constants import log_temperature
 from posydon_tracks.plugin.states import COMPACT_STATES
 
 # Every binary needs these `oneline` columns, also one that fails or never enters a grid.

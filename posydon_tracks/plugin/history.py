@@ -8,8 +8,8 @@ from posydon.binary_evol.binarystar import BINARYPROPERTIES
 from posydon.binary_evol.singlestar import STARPROPERTIES
 from posydon.utils.common_functions import CO_radius, spin_stable_mass_transfer
 
-from posydon_tracks.accretion import eddington_rate, wind_capture_rate
-from posydon_tracks.columns import OFF, ON_ABOVE, other_star
+from posydon_tracks.physics.accretion import eddington_rate, wind_capture_rate
+from posydon_tracks.physics.columns import OFF, ON_ABOVE, other_star
 from posydon_tracks.plugin.states import COMPACT_STATES, binary_states, star_states
 
 Row = dict[str, Any]

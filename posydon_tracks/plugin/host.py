@@ -3,7 +3,7 @@
 import importlib
 from importlib import metadata
 
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 
 SUPPORTED_SERIES = "2.3."
 INSTALL_GUIDE = "https://posydon.org/POSYDON/latest/getting-started/installation-guide.html"

@@ -9,8 +9,8 @@ import numpy as np
 from posydon.binary_evol.MESA.step_mesa import MesaGridStep
 from posydon.interpolation.constraints import sanitize_interpolated_quantities
 
-from posydon_tracks.columns import COLUMNS, TIME
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.columns import COLUMNS, TIME
 from posydon_tracks.plugin.history import current_row, truncate_histories
 from posydon_tracks.plugin.supernova_models import no_remnants, unread_models, without_models
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import toy_posydon
-from posydon_sampling.enable import enable_sampling
-from posydon_sampling.study import Study
+from posydon_sampling.studies.enable import enable_sampling
+from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Verdict
 
 

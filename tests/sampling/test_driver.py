@@ -19,13 +19,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.cheap_run import EXACT_RATE, BallSimulator, cheap_ini
-from posydon_sampling import progress
 from posydon_sampling.driver import checkpoint, generations
 from posydon_sampling.driver.population_file import read_description
 from posydon_sampling.driver.run import run_studies
 from posydon_sampling.driver.simulator import Outcomes
 from posydon_sampling.population import read_population
-from posydon_tracks.errors import InputError
+from posydon_sampling.studies import progress
+from posydon_tracks.base.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 

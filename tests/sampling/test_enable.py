@@ -2,9 +2,9 @@ import pytest
 
 from benchmarks.toy_posydon import toy_ini
 from posydon_sampling.commands import main
-from posydon_sampling.settings import SECTION, read_settings
-from posydon_sampling.study import Study
-from posydon_tracks.errors import InputError
+from posydon_sampling.studies.settings import SECTION, read_settings
+from posydon_sampling.studies.study import Study
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from tests.environment import default_ini, needs_posydon
 from tests.sampling.populations import sampled_ini

@@ -14,14 +14,14 @@ from scipy.integrate import quad
 from benchmarks import toy_posydon
 from benchmarks.common import run_stock_job
 from benchmarks.toy_posydon import RATE, mean_mass, select_mergers
-from posydon_sampling.enable import enable_sampling
 from posydon_sampling.population import read_population
-from posydon_sampling.settings import SECTION
-from posydon_sampling.study import Study
-from posydon_tracks.errors import InputError
+from posydon_sampling.studies.enable import enable_sampling
+from posydon_sampling.studies.settings import SECTION
+from posydon_sampling.studies.study import Study
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
-from posydon_tracks.population_weights import weights_per_solar_mass
-from posydon_tracks.stock_sections import OPTIONS_SECTION
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
+from posydon_tracks.populations.weights import weights_per_solar_mass
 from tests.environment import default_ini, needs_posydon
 from tests.sampling.populations import sampled_ini
 from tests.tracks.test_storage import file_size_limit
@@ -327,7 +327,7 @@ def test_job_array_with_a_rescued_task_merges_into_one_weighted_run(tmp_path, mo
 def test_both_plugins_on_the_stand_in_grids(tmp_path):
     from posydon.popsyn.synthetic_population import Population
 
-    from posydon_tracks.enable import enable_tracks
+    from posydon_tracks.ini.enable import enable_tracks
 
     ini = IniFile.read(default_ini())
     for key, value in {"entropy": 3, "number_of_binaries": 8, "primary_mass_min": 25}.items():

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.toy_posydon import RATE, mean_mass
+from posydon_sampling.jobs.steering import LoneRun
 from posydon_sampling.population import read_population
-from posydon_sampling.steering import LoneRun
-from posydon_sampling.study import Study
-from posydon_tracks.errors import InputError
-from posydon_tracks.population_weights import weights_per_solar_mass
+from posydon_sampling.studies.study import Study
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.populations.weights import weights_per_solar_mass
 from tests.sampling.populations import (
     oneline_table,
     sampled_ini,

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from posydon_sampling.prior import DEFAULT_INI_OPTIONS, FALLBACK_OPTIONS, Prior
-from posydon_tracks.errors import InputError
+from posydon_sampling.priors.prior import DEFAULT_INI_OPTIONS, FALLBACK_OPTIONS, Prior
+from posydon_tracks.base.errors import InputError
 from tests.environment import default_ini, needs_posydon
 
 SEPARATION = {"orbital_scheme": "separation"}

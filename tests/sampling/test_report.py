@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from posydon_sampling import Result, plots
 from posydon_sampling.commands import main
-from posydon_sampling.steering import LoneRun
+from posydon_sampling.jobs.steering import LoneRun
 from tests.sampling.populations import oneline_table, simulate_run, toy_study, write_population
 
 

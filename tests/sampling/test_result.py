@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from posydon_sampling import Result, sample
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 
 
 def test_figures_of_a_small_table():

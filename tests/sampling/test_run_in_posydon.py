@@ -21,18 +21,18 @@ from posydon.popsyn.transient_select_funcs import GRB_selection
 from benchmarks.toy_posydon import toy_ini
 from posydon_sampling.commands import main
 from posydon_sampling.driver.foreign_code import loads_only_own_code, prunes
-from posydon_sampling.enable import enable_sampling
 from posydon_sampling.plugin.conversion import Converter
 from posydon_sampling.plugin.replay import replay
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.run import run_population
 from posydon_sampling.plugin.simulator import PosydonSimulator
 from posydon_sampling.population import read_population
-from posydon_sampling.study import Study
+from posydon_sampling.studies.enable import enable_sampling
+from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Target, names
-from posydon_tracks.enable import GRID_SECTIONS, enable_tracks
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
 
 N = 24
 OPTIONS = "BinaryPopulation_options"

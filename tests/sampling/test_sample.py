@@ -5,7 +5,7 @@ import pytest
 
 from posydon_sampling import sample
 from posydon_sampling.proposals.stroopwafel import Gaussians, exploration_fraction
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 
 BALL_RATE = 4 / 3 * np.pi * 0.1**3
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks.toy_posydon import RATE
-from posydon_sampling.record import Record
-from posydon_sampling.sharing import SharedRun
-from posydon_tracks.errors import InputError
+from posydon_sampling.draws.record import Record
+from posydon_sampling.jobs.sharing import SharedRun
+from posydon_tracks.base.errors import InputError
 from tests.sampling.populations import simulate, simulate_run, toy_study
 
 N, TASKS = 1001, 3

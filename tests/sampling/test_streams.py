@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from posydon_sampling.streams import KickGenerator, reseed, run_seed
-from posydon_tracks.errors import InputError
+from posydon_sampling.studies.streams import KickGenerator, reseed, run_seed
+from posydon_tracks.base.errors import InputError
 from tests.environment import needs_posydon
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from posydon_tracks import accretion
+from posydon_tracks.physics import accretion
 from tests.environment import needs_posydon
 
 DONOR = ("log_R", "log_L", "lg_wind_mdot", "surface_h1")

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import h5py
 import pytest
 
-from posydon_tracks.cache import CACHE_VARIABLE, cached_model
-from posydon_tracks.interpolator import TrackInterpolator
+from posydon_tracks.model.cache import CACHE_VARIABLE, cached_model
+from posydon_tracks.model.interpolator import TrackInterpolator
 from tests.environment import ROOT
 
 

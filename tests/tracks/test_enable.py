@@ -3,10 +3,10 @@ import logging
 
 import pytest
 
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.commands import main
-from posydon_tracks.enable import STOCK_MODULE, TRACK_MODULE, enable_tracks, log_what_is_enabled
-from posydon_tracks.errors import InputError
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.enable import STOCK_MODULE, TRACK_MODULE, enable_tracks, log_what_is_enabled
 from tests.environment import default_ini, needs_posydon
 
 INI = f"""\
@@ -112,7 +112,7 @@ def test_of_posydons_default_ini_only_the_four_imports_are_rewritten():
 
 @needs_posydon
 def test_the_two_plugins_can_be_enabled_in_either_order():
-    from posydon_sampling.enable import enable_sampling
+    from posydon_sampling.studies.enable import enable_sampling
 
     first, second = IniFile.read(default_ini()), IniFile.read(default_ini())
     enable_tracks(first)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 
 SAMPLE = """\

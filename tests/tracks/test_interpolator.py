@@ -5,9 +5,10 @@ import pytest
 
 from benchmarks.grid_files import write_grid
 from benchmarks.toy_grid import random_binaries, toy_runs
-from posydon_tracks import InputError, TrackInterpolator, Tracks, interpolator
-from posydon_tracks.columns import other_star
+from posydon_tracks import InputError, TrackInterpolator, Tracks
 from posydon_tracks.methods import METHODS
+from posydon_tracks.model import interpolator
+from posydon_tracks.physics.columns import other_star
 from tests.tracks.toy import grid_of, toy_model
 
 

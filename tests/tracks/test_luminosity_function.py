@@ -6,14 +6,15 @@ import pytest
 from benchmarks.population_file import SETTINGS, sampling_columns, write_population
 from benchmarks.xlf_snapshots import from_durations, from_snapshots, sigmas
 from benchmarks.xray_simulator import N_DIM, Simulator, draw
-from posydon_sampling.prior import Prior
+from posydon_sampling.priors.prior import Prior
 from posydon_tracks import InputError, TrackInterpolator
-from posydon_tracks.analysis import chunks, exposure
-from posydon_tracks.analysis.census import read_census
-from posydon_tracks.analysis.formed_mass import require_plain_draws, simulated_per_formed
-from posydon_tracks.analysis.luminosity_function import luminosity_function
-from posydon_tracks.analysis.xrays import XrayModel
 from posydon_tracks.commands import main
+from posydon_tracks.histories import chunks
+from posydon_tracks.populations.formed_mass import require_plain_draws, simulated_per_formed
+from posydon_tracks.xrays import exposure
+from posydon_tracks.xrays.census import read_census
+from posydon_tracks.xrays.emission import XrayModel
+from posydon_tracks.xrays.luminosity_function import luminosity_function
 from tests.environment import STANDIN, needs_data, needs_posydon
 from tests.tracks.histories import END, detached, history, overflow, until_black_hole
 from tests.tracks.test_xrays import EDDINGTON, EDDINGTON_RATE, EFFICIENCY, ERG_PER_S

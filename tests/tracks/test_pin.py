@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from posydon_tracks.columns import MASS_1, MASS_2, ON_ABOVE, PERIOD, RATE, TIME
-from posydon_tracks.constrain import constrain
-from posydon_tracks.cut import age_of_crossing, cut_at, strictly_inside
-from posydon_tracks.pin import pin, start_at
-from posydon_tracks.rows import transfer_totals
+from posydon_tracks.physics.columns import MASS_1, MASS_2, ON_ABOVE, PERIOD, RATE, TIME
+from posydon_tracks.tracks.between_rows import transfer_totals
+from posydon_tracks.tracks.constrain import constrain
+from posydon_tracks.tracks.cut import age_of_crossing, cut_at, strictly_inside
+from posydon_tracks.tracks.pin import pin, start_at
 
 COLUMNS = (
     *("time", "S1_mass", "S2_mass", "orbital_period", "lg_mtransfer_rate", "separation"),

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from benchmarks.grid_files import Run, write_grid
 from benchmarks.toy_grid import toy_run, toy_runs
-from posydon_tracks import InputError, TrackInterpolator, psygrid
-from posydon_tracks.psygrid import read_grid
-from posydon_tracks.space import Space
+from posydon_tracks import InputError, TrackInterpolator
+from posydon_tracks.grids import psygrid
+from posydon_tracks.grids.psygrid import read_grid
+from posydon_tracks.grids.space import Space
 from tests.environment import BPASS, STANDIN, needs_data
 from tests.tracks.toy import grid_of
 

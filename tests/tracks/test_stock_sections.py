@@ -6,11 +6,10 @@ import pytest
 
 from benchmarks.toy_posydon import toy_ini
 from posydon_sampling.commands import main as sampling
-from posydon_tracks import stock_sections
 from posydon_tracks.commands import main as tracks
-from posydon_tracks.enable import STOCK_MODULE
-from posydon_tracks.ini import IniFile
-from posydon_tracks.stock_sections import OPTIONS_SECTION
+from posydon_tracks.ini import IniFile, stock_sections
+from posydon_tracks.ini.enable import STOCK_MODULE
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from tests.environment import default_ini, needs_posydon
 
 INI = f"""{toy_ini().text}\

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from posydon_tracks.errors import InputError
-from posydon_tracks.storage import atomic_path, check_output, read_versioned, write_versioned
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import atomic_path, check_output, read_versioned, write_versioned
 
 
 @contextmanager

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from posydon_tracks import InputError, TrackInterpolator, Tracks
-from posydon_tracks.columns import BASIC_COLUMNS, OFF
 from posydon_tracks.commands.demo import DATA
-from posydon_tracks.constrain import constrain
-from posydon_tracks.measures import pointwise_errors, track_errors
-from posydon_tracks.rows import mass_moved, time_above, transfer_totals
+from posydon_tracks.physics.columns import BASIC_COLUMNS, OFF
+from posydon_tracks.tracks.between_rows import mass_moved, time_above, transfer_totals
+from posydon_tracks.tracks.constrain import constrain
+from posydon_tracks.tracks.measures import pointwise_errors, track_errors
 
 COLUMNS = ("time", "S1_mass", "lg_mtransfer_rate")
 ROWS = [(0, 10, OFF), (10, 10, -8), (20, 6, -6), (30, 6, OFF), (0, 5, OFF), (4, 3, OFF)]

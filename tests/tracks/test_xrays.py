@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from posydon_tracks import InputError
-from posydon_tracks.analysis.time_series import TimeSeries
-from posydon_tracks.analysis.xrays import XrayModel, xray_luminosity
+from posydon_tracks.histories.time_series import TimeSeries
+from posydon_tracks.xrays.emission import XrayModel, xray_luminosity
 from tests.tracks.histories import detached, history, overflow, until_black_hole
 
 # By hand, for a 10 Msun black hole without spin and a donor with 70% hydrogen.

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from benchmarks.standin_steps import make_binary, simulation, take_step
-from posydon_tracks.enable import TRACK_MODULE, enable_tracks
-from posydon_tracks.errors import InputError
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.enable import TRACK_MODULE, enable_tracks
+from posydon_tracks.ini.step_options import KEYS
 from posydon_tracks.plugin.host import require_posydon
-from posydon_tracks.step_options import KEYS
 from tests.environment import STANDIN, default_ini, needs_posydon
 
 pytestmark = pytest.mark.filterwarnings("ignore")

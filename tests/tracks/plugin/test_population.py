@@ -4,9 +4,9 @@ import pytest
 
 from benchmarks.common import run_stock_job
 from benchmarks.tracks_on_off import differing, fates, stopped_in_grid
-from posydon_tracks.enable import enable_tracks
 from posydon_tracks.ini import IniFile
-from posydon_tracks.stock_sections import OPTIONS_SECTION
+from posydon_tracks.ini.enable import enable_tracks
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from tests.environment import default_ini, needs_posydon
 
 pytestmark = [needs_posydon, pytest.mark.filterwarnings("ignore")]

@@ -1,0 +1,1 @@
+"""The sampler inside POSYDON's own jobs: a single one, or the tasks of an array."""

@@ -1,0 +1,1 @@
+"""The one ask/tell loop, and its simplest caller."""

@@ -1,0 +1,1 @@
+"""POSYDON's initial conditions as a map from the unit cube."""

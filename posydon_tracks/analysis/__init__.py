@@ -1,1 +1,0 @@
-"""From a population file to science: chunks -> intervals -> time series and X-rays."""

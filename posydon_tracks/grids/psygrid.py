@@ -1,0 +1,220 @@
+"""Reading POSYDON's grid files, with h5py alone."""
+
+import logging
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO
+
+import h5py
+import numpy as np
+
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import DISK_FULL, PathLike, open_hdf5
+from posydon_tracks.grids.encoding import encode
+from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
+from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, SEPARATION, TIME
+from posydon_tracks.physics.constants import separation_from_period
+from posydon_tracks.tracks.constrain import make_increasing
+
+logger = logging.getLogger(__name__)
+
+MAX_RUNS = 1_000_000
+MAX_ROWS_PER_RUN = 100_000
+
+_TABLES = ("binary_history", "history1", "history2")
+_INITIAL = [COLUMNS[name].source for name in BASIC_COLUMNS[MASS_1 : PERIOD + 1]]
+_REQUIRED = [COLUMNS[name].source for name in BASIC_COLUMNS[:SEPARATION]]
+_FAILED_CLASSES = ("not_converged", "unknown", "None", "nan", "")
+_RUNS_PROBED = 64
+
+
+class _UnusableRunError(Exception):
+    """The message is the reason under which the run is counted."""
+
+
+def read_grid(path: PathLike) -> Grid:
+    """Read a binary grid in POSYDON's PSyGrid layout.
+
+    Unusable runs are left out, counted in `Grid.left_out` and logged. The rows go to an
+    unnamed temporary file, so that a grid of any size takes little memory.
+    """
+    try:
+        with open_hdf5(path) as file, tempfile.TemporaryFile() as scratch:
+            grid = _read(file, scratch, path)
+    except (OSError, RuntimeError, KeyError) as error:
+        if getattr(error, "errno", None) in DISK_FULL:
+            raise InputError(
+                f"There is no room in {tempfile.gettempdir()} for the rows of {path}. "
+                "Point TMPDIR at a folder with more."
+            ) from error
+        raise InputError(f"Cannot read the grid {path}: {error}") from error
+    if grid.left_out:
+        n_runs = len(grid) + sum(grid.left_out.values())
+        logger.info("Of the %d runs in %s, left out: %s.", n_runs, path, _listed(grid.left_out))
+    return grid
+
+
+def _listed(left_out: dict[str, int]) -> str:
+    return ", ".join(f"{count} ({reason})" for reason, count in left_out.items())
+
+
+def _read(file: h5py.File, scratch: IO[bytes], path: PathLike) -> Grid:
+    initial, classes = _read_nodes(file, path)
+    left_out: Counter[str] = Counter()
+    candidates = list(_distinct_runs(initial, classes, left_out))
+    runs = file["grid"]
+    columns = _find_columns(
+        runs, [run for run in candidates if classes[run] != NO_TRACK_CLASS], path
+    )
+    reader = _RunReader(runs, columns)
+
+    kept, times = [], []
+    for run in candidates:
+        track = np.empty((0, len(columns)))
+        if classes[run] != NO_TRACK_CLASS:
+            try:
+                track = _from_age_zero(reader.read(run), initial[run])
+            except _UnusableRunError as reason:
+                left_out[str(reason)] += 1
+                continue
+            scratch.write(encode(track, initial[run], columns).tobytes())
+        kept.append(run)
+        times.append(track[:, TIME].copy())
+    lengths = np.array([len(ages) for ages in times], dtype=np.int64)
+    if not lengths.any():
+        raise InputError(f"{path} has no usable track. Runs left out: {_listed(left_out) or 0}.")
+
+    scratch.flush()
+    stops = np.cumsum(lengths)
+    stored = np.asarray(np.memmap(scratch, np.float32, "r", shape=(stops[-1], len(columns))))
+    ages = np.concatenate(times)
+    ages.setflags(write=False)
+    return Grid(
+        columns, initial[kept], classes[kept], stops - lengths, stops, ages, stored, dict(left_out)
+    )
+
+
+def _read_nodes(file: h5py.File, path: PathLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return the initial values, (n, 3), and the classes of all runs."""
+    for name, fields in [("initial_values", _INITIAL), ("final_values", ["interpolation_class"])]:
+        table = file.get(f"grid/{name}")
+        if not isinstance(table, h5py.Dataset):
+            raise InputError(f"{path} is not a POSYDON grid: it has no /grid/{name}.")
+        if missing := [field for field in fields if field not in (table.dtype.names or ())]:
+            raise InputError(
+                f"{path} is not a grid of binaries: {name} lacks {', '.join(missing)}."
+            )
+        if len(table) > MAX_RUNS:
+            raise InputError(f"{path} has {len(table):,} runs; the limit is {MAX_RUNS:,}.")
+    table = file["grid/initial_values"].fields(_INITIAL)[()]
+    initial = np.column_stack([table[name] for name in _INITIAL]).astype(float)
+    classes = np.array(
+        [name.decode().strip() for name in file["grid/final_values"]["interpolation_class"]]
+    )
+    if len(classes) != len(initial):
+        raise InputError(f"{path} has {len(initial)} initial and {len(classes)} final values.")
+    return initial, classes
+
+
+def _distinct_runs(initial: np.ndarray, classes: np.ndarray, left_out: Counter) -> Iterator[int]:
+    """Yield the runs that have a class and a place in the grid."""
+    placed = np.all((initial > 0) & (initial < 1e98), axis=1)
+    failed = np.isin(classes, _FAILED_CLASSES)
+    # As when POSYDON joins a grid with its reruns, the later of two runs counts.
+    latest = {tuple(initial[run]): run for run in np.flatnonzero(placed & ~failed)}
+    for run in range(len(initial)):
+        if failed[run]:
+            left_out[f"class {classes[run] or 'empty'}"] += 1
+        elif not placed[run]:
+            left_out["no initial values"] += 1
+        elif latest[tuple(initial[run])] != run:
+            left_out["repeated by a later run"] += 1
+        else:
+            yield run
+
+
+def _find_columns(runs: h5py.Group, candidates: list[int], path: PathLike) -> tuple[str, ...]:
+    """Return the known columns that most runs have, judging by some from all over the grid."""
+    found: Counter[tuple[str, str]] = Counter()
+    n_probed = 0
+    for run in np.random.default_rng(0).permutation(candidates):
+        if f"run{run}/binary_history" in runs:
+            for table in _TABLES:
+                if f"run{run}/{table}" in runs:
+                    found.update(
+                        (table, name) for name in runs[f"run{run}/{table}"].dtype.names or ()
+                    )
+            n_probed += 1
+            if n_probed == _RUNS_PROBED:
+                break
+    missing = [name for name in _REQUIRED if not found["binary_history", name]]
+    if n_probed and missing:
+        raise InputError(f"The binary_history tables of {path} lack {', '.join(missing)}.")
+    return tuple(
+        name
+        for name, column in COLUMNS.items()
+        if name in BASIC_COLUMNS or 2 * found[column.table, column.source] >= max(n_probed, 1)
+    )
+
+
+class _RunReader:
+    """Joins the tables of a run side by side, as the given columns."""
+
+    def __init__(self, runs: h5py.Group, columns: tuple[str, ...]) -> None:
+        self.runs = runs
+        self.n_columns = len(columns)
+        self.sources: dict[str, list[tuple[int, str]]] = {}
+        for position, name in enumerate(columns):
+            self.sources.setdefault(COLUMNS[name].table, []).append(
+                (position, COLUMNS[name].source)
+            )
+
+    def read(self, run: int) -> np.ndarray:
+        """Return the rows of one run, (n_rows, n_columns)."""
+        tables = {name: self._table(run, name) for name in self.sources}
+        n_rows = len(tables["binary_history"])
+        track = np.full((n_rows, self.n_columns), np.nan)
+        for name, table in tables.items():
+            # MESA may stop between writing two tables; a short one holds its last row.
+            n_shared = min(len(table), n_rows)
+            if n_rows - n_shared > max(2, n_rows // 10):
+                raise _UnusableRunError(f"{name} cut short")
+            for position, source in self.sources[name]:
+                if source in (table.dtype.fields or ()):
+                    track[:n_shared, position] = table[source][:n_shared]
+                    if n_shared < n_rows:
+                        track[n_shared:, position] = table[source][-1]
+                elif source in _REQUIRED:
+                    raise _UnusableRunError(f"no {source}")
+        return track
+
+    def _table(self, run: int, name: str) -> np.ndarray:
+        table = self.runs.get(f"run{run}/{name}")
+        if table is None or not table.shape or table.shape[0] == 0:
+            raise _UnusableRunError(f"no {name}")
+        if table.shape[0] > MAX_ROWS_PER_RUN:
+            raise InputError(
+                f"Run {run} of {self.runs.file.filename} has {len(table):,} rows; the limit is "
+                f"{MAX_ROWS_PER_RUN:,}. Downsample the grid with POSYDON."
+            )
+        rows = table[()]
+        if rows.dtype.fields is None:
+            raise _UnusableRunError(f"no columns in {name}")
+        return rows
+
+
+def _from_age_zero(track: np.ndarray, initial: np.ndarray) -> np.ndarray:
+    """Return the track with a first row at age 0 and its initial values, and increasing ages."""
+    orbit = track[:, MASS_1 : PERIOD + 1]
+    if not (np.all((orbit > 0) & (orbit < 1e98)) and np.all(np.abs(track[:, TIME]) < 1e98)):
+        raise _UnusableRunError("a mass, period or age that is not physical")
+    if track[0, TIME] > 0 or len(track) == 1 or np.abs(orbit[0] / initial - 1).max() > 1e-6:
+        track = np.concatenate([track[:1], track])
+    track[0, TIME] = 0.0
+    track[0, MASS_1 : PERIOD + 1] = initial
+    track[:, SEPARATION] = separation_from_period(
+        track[:, MASS_1 : MASS_1 + 2].sum(axis=1), track[:, PERIOD]
+    )
+    make_increasing(track[:, TIME])
+    return track

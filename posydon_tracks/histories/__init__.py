@@ -1,0 +1,1 @@
+"""The history table as functions of time: chunks -> intervals -> time series."""

@@ -1,0 +1,228 @@
+"""Reading POSYDON's ``history`` table a few whole binaries at a time."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.files import PathLike, naming_damage, open_hdf5
+from posydon_tracks.ini.history_columns import BINARY_COLUMNS, STAR_COLUMNS, missing_column
+
+Column = Any  # a float array, or a pandas.Categorical for text
+Source: TypeAlias = PathLike | pd.DataFrame
+
+CHUNK_ROWS = 100_000
+PARTIAL_HISTORY_EVENTS = ("CUT_SHORT", "ROWS_DROPPED_END")
+_TEXT_SUFFIXES = ("state", "event", "step_names", "mass_transfer_case")
+_NO_TEXT = {"", "nan", "None", "<NA>"}
+_SELECTABLE = {"step_names", *BINARY_COLUMNS, *(f"S{k}_{n}" for k in "12" for n in STAR_COLUMNS)}
+
+
+class Chunk:
+    """The consecutive rows of some whole binaries.
+
+    Numbers are converted on first use. All text columns share one set of categories.
+    """
+
+    def __init__(self, index: NDArray[np.int64], raw: Mapping[str, NDArray]) -> None:
+        self.index = index
+        self.names = list(raw)
+        self._raw = raw
+        self._columns = _categorise(
+            {name: values for name, values in raw.items() if _is_text(name, values)}
+        )
+        self.is_first = _run_starts(index)
+        self.first_rows = np.flatnonzero(self.is_first)
+        self.last_rows = np.r_[self.first_rows[1:], len(index)] - 1
+        self.binary = np.cumsum(self.is_first) - 1
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            if name not in self._raw:
+                if name not in _SELECTABLE:
+                    _suggest_or_name_the_ini_line(name, self.names)
+                raise missing_column(name)
+            self._columns[name] = np.asarray(pd.to_numeric(self._raw[name]), dtype=np.float64)
+        return self._columns[name]
+
+    def take(self, binaries: NDArray[np.bool_]) -> "Chunk":
+        """Return the rows of the binaries that the mask selects."""
+        rows = np.flatnonzero(binaries[self.binary])
+        return Chunk(self.index[rows], {name: values[rows] for name, values in self._raw.items()})
+
+    def any_row(self, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Return, for each binary, whether the mask holds on any of its rows."""
+        return np.logical_or.reduceat(rows, self.first_rows)
+
+    @cached_property
+    def age(self) -> NDArray[np.float64]:
+        """The years since each row's binary was born."""
+        return self["time"] - self["time"][self.first_rows][self.binary]
+
+    @cached_property
+    def step(self) -> pd.Categorical:
+        """The step that wrote each row; POSYDON's own hook names only a step's first row."""
+        names = self["step_names"]
+        named = ~names.isna() | self.is_first
+        return names[np.maximum.accumulate(np.where(named, np.arange(len(named)), 0))]
+
+    @cached_property
+    def is_birth(self) -> NDArray[np.bool_]:
+        """Which rows hold initial conditions."""
+        marks = {"step_names": "initial_cond", "event": "ZAMS"}
+        found = [self[name] == mark for name, mark in marks.items() if name in self.names]
+        return np.any(found, axis=0) & self.is_first
+
+    @cached_property
+    def reached_time_limit(self) -> NDArray[np.bool_]:
+        """Which binaries were stopped by ``max_simulation_time``."""
+        return self.any_row(self["event"].isin(("maxtime", "MaxTime_exceeded")))
+
+    @cached_property
+    def is_partial(self) -> NDArray[np.bool_]:
+        """Which binaries had their rows dropped, or their evolution cut, by the sampler."""
+        return self["event"][self.last_rows].isin(PARTIAL_HISTORY_EVENTS)
+
+
+def _suggest_or_name_the_ini_line(name: str, names: Iterable[str]) -> None:
+    try:
+        require_known(name, names, "history column")
+    except InputError as unknown:
+        raise InputError(f"{unknown} If the spelling is right: {missing_column(name)}") from None
+
+
+def _run_starts(values: NDArray) -> NDArray[np.bool_]:
+    return np.r_[True, values[1:] != values[:-1]]
+
+
+def _is_text(name: str, values: NDArray) -> bool:
+    if values.dtype.kind == "O" and not name.endswith(_TEXT_SUFFIXES):
+        return pd.api.types.infer_dtype(values) == "string"
+    return values.dtype.kind in "SU" or name.endswith(_TEXT_SUFFIXES)
+
+
+def _factorise(values: NDArray) -> tuple[NDArray[np.intp], list[str]]:
+    if values.dtype.kind != "S":
+        codes, words = pd.factorize(values, use_na_sentinel=False)
+        return codes, [str(word) for word in words]
+    starts = _run_starts(values)
+    words, codes = np.unique(values[starts], return_inverse=True)
+    return codes[np.cumsum(starts) - 1], [word.decode() for word in words]
+
+
+def _categorise(texts: Mapping[str, NDArray]) -> dict[str, Column]:
+    coded = {name: _factorise(values) for name, values in texts.items()}
+    vocabulary = {word for _, words in coded.values() for word in words} - _NO_TEXT
+    dtype = pd.CategoricalDtype(sorted(vocabulary))
+    return {
+        name: pd.Categorical.from_codes(dtype.categories.get_indexer(words)[codes], dtype=dtype)
+        for name, (codes, words) in coded.items()
+    }
+
+
+@contextmanager
+def open_population(path: PathLike) -> Iterator[pd.HDFStore]:
+    """Open a POSYDON population file for reading, or say why it is none."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"Expected a population file or a history DataFrame, not a {type(path).__name__}. "
+            "For a POSYDON Population, pass its filename."
+        )
+    with open_hdf5(path) as file, naming_damage(path):
+        if "history" not in file:
+            raise InputError(f"{path} is not a POSYDON population file: it has no history table.")
+    with naming_damage(path), pd.HDFStore(path, "r") as store:
+        yield store
+
+
+def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -> Iterator[Chunk]:
+    """Yield the history of every binary, or of the one with index `binary`, in file order.
+
+    With `whole`, each binary must have its rows together, from its birth on.
+    """
+    seen = []
+    for index, raw in _read_pieces(source, binary):
+        chunk = Chunk(index, raw)
+        if whole:
+            _require_births(chunk)
+        seen.append(index[chunk.first_rows])
+        yield chunk
+    if not seen:
+        raise InputError(
+            "The history is empty." if binary is None else f"There is no binary {binary}."
+        )
+    if whole and not pd.Index(np.concatenate(seen)).is_unique:
+        raise InputError("Several binaries of the history share one index. Renumber them.")
+
+
+def _require_births(chunk: Chunk) -> None:
+    for index in chunk.index[chunk.is_first & ~chunk.is_birth]:
+        raise InputError(
+            f"The rows of binary {index} do not start at its birth. Pass whole histories, in "
+            "POSYDON's order and indexed by binary_index; select rows with a condition instead."
+        )
+    if (chunk["step_names"] == "initial_cond")[~chunk.is_first].any():
+        raise InputError("Several binaries of the history share one index. Renumber them.")
+
+
+def _read_pieces(source: Source, binary: int | None) -> Iterator[tuple[NDArray, dict]]:
+    if isinstance(source, pd.DataFrame):
+        yield from _frame_pieces(source, binary)
+        return
+    with open_population(source) as store:
+        storer = store.get_storer("history")
+        if not storer.is_table or any(axis.meta for axis in storer.values_axes):
+            yield from _frame_pieces(store["history"], binary)
+        elif binary is not None:
+            yield from _frame_pieces(store.select("history", f"index == {binary}"), binary)
+        else:
+            yield from _table_pieces(storer)
+
+
+def _frame_pieces(frame: pd.DataFrame, binary: int | None) -> Iterator[tuple[NDArray, dict]]:
+    if "binary_index" in frame.columns:
+        frame = frame.set_index("binary_index")
+    if frame.index.dtype == object:  # as from BinaryStar.to_df, where it may be None
+        frame = frame.set_axis(pd.Index([0 if index is None else index for index in frame.index]))
+    if binary is not None:
+        frame = frame[frame.index == binary]
+    if frame.empty:
+        return
+    if not pd.api.types.is_integer_dtype(frame.index):
+        raise InputError("The history must be indexed by binary_index, a whole number.")
+    index = frame.index.to_numpy(dtype=np.int64)
+    starts = np.flatnonzero(_run_starts(index))
+    cuts = np.r_[starts[_run_starts(starts // CHUNK_ROWS)], len(index)]
+    for start, stop in pairwise(cuts):
+        piece = frame.iloc[start:stop]
+        yield index[start:stop], {name: piece[name].to_numpy() for name in piece.columns}
+
+
+def _table_pieces(storer: Any) -> Iterator[tuple[NDArray, dict]]:
+    # Records straight from PyTables: pandas would spend most of the time making Python strings.
+    start, size = 0, CHUNK_ROWS
+    while start < storer.nrows:
+        records = storer.table.read(start, start + size)
+        if start + len(records) < storer.nrows:
+            records = records[: np.flatnonzero(_run_starts(records["index"]))[-1]]
+        if not len(records):
+            size *= 2
+            continue
+        start += len(records)
+        yield np.array(records["index"], dtype=np.int64), record_columns(storer, records)
+
+
+def record_columns(storer: Any, records: NDArray) -> dict[str, NDArray]:
+    """Split the records of a pandas table into its columns, leaving text as bytes."""
+    return {
+        name: records[axis.cname].reshape(len(records), -1)[:, position]
+        for axis in storer.values_axes
+        for position, name in enumerate(axis.values)
+    }

@@ -1,0 +1,131 @@
+"""Scoring the methods on tracks that they have not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.files import PathLike
+from posydon_tracks.grids.grid import Grid
+from posydon_tracks.grids.psygrid import read_grid
+from posydon_tracks.methods import METHODS
+from posydon_tracks.model.interpolator import TrackInterpolator
+from posydon_tracks.physics.columns import QUANTITIES
+from posydon_tracks.tracks.measures import pointwise_errors, track_errors
+from posydon_tracks.tracks.table import Tracks
+
+MIN_TRUE_ROWS = 5
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 1000
+
+_TRACK_MEASURES = ("area", "hr_distance", "overflow_time", "transferred_mass", "drop_offset")
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The errors of several methods on the same true tracks.
+
+    Attributes
+    ----------
+    errors : DataFrame
+        A row per (method, binary_index): initial values, true and predicted class, quality
+        figure, flags, and the columns of `posydon_tracks.tracks.measures.track_errors`.
+    pointwise : DataFrame
+        A row per method and true row: the relative error of each quantity.
+    true : Tracks
+    predicted : dict of Tracks
+        By method. Like `true`, they hold the paper's ten quantities only.
+    """
+
+    errors: pd.DataFrame
+    pointwise: pd.DataFrame
+    true: Tracks
+    predicted: dict[str, Tracks]
+
+    def summary(self) -> pd.DataFrame:
+        """Return a column per method and a row per (measure, statistic)."""
+        return pd.DataFrame(
+            {method: self._summary_of(method) for method in self.predicted}
+        ).rename_axis(["measure", "statistic"])
+
+    def _summary_of(self, method: str) -> dict[tuple[str, str], float]:
+        errors, pointwise = self.errors.loc[method], self.pointwise.loc[method]
+        measures = {name: errors[name] for name in _TRACK_MEASURES}
+        measures |= {f"pointwise {name}": pointwise[name] for name in pointwise}
+        measures |= {f"area {name}": errors[f"area_{name}"] for name in pointwise}
+        summary = {
+            (name, statistic): values.quantile(level, interpolation="nearest")
+            for name, values in measures.items()
+            for statistic, level in [("median", 0.5), ("90%", 0.9)]
+        }
+        summary["misclassified", "share"] = np.mean(
+            errors["true_class"] != errors["interpolation_class"]
+        )
+        types = errors["error_type"]
+        summary["high error", "share"] = np.mean(types != "")
+        for name in "ABC":
+            summary[f"type {name}", "share of high"] = (types[types != ""] == name).mean()
+        return summary
+
+
+def validate(
+    grid: PathLike | Grid,
+    validation: PathLike | Grid | None = None,
+    methods: Sequence[str] = tuple(METHODS),
+    seed: int = 0,
+) -> Validation:
+    """Fit each method to a grid and score it on true tracks of five rows or more.
+
+    Parameters
+    ----------
+    grid : path
+    validation : path, optional
+        A grid file of other runs. Without one, a tenth of the grid's nodes (at most 1,000) is
+        held out, which leaves gaps twice as wide as a real binary meets.
+    methods : sequence of str
+    seed : int
+        Chooses the held-out nodes.
+    """
+    methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
+    for method in methods or [""]:
+        require_known(method, METHODS, "method")
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    grid = grid if isinstance(grid, Grid) else read_grid(grid)
+    if validation is None:
+        held = grid.held_out(HELD_OUT_SHARE, MOST_HELD_OUT, seed)
+        grid, validation = grid.subset(~held), grid.subset(held)
+    elif not isinstance(validation, Grid):
+        validation = read_grid(validation)
+        _require_unseen(grid, validation)
+    nodes = np.flatnonzero(validation.stops - validation.starts >= MIN_TRUE_ROWS)
+    if not len(nodes):
+        raise InputError(f"There is no true track of {MIN_TRUE_ROWS} rows or more to score.")
+
+    names = [name for name in QUANTITIES if name in grid.columns and name in validation.columns]
+    true, initial = validation.tracks(nodes).select(names), validation.initial[nodes]
+    about = pd.DataFrame(
+        initial, index=pd.Index(nodes, name="binary_index"), columns=["m1", "m2", "period"]
+    )
+    about["true_class"] = true.classes
+    predicted, errors, pointwise = {}, {}, {}
+    for method in methods:
+        batches = TrackInterpolator.fit(grid, method).predict_batches(*initial.T, batch_size=256)
+        tracks = predicted[method] = Tracks.concatenate([batch.select(names) for batch in batches])
+        tracks.binary_index[:] = nodes
+        errors[method] = pd.concat([about, tracks.to_oneline(), track_errors(tracks, true)], axis=1)
+        pointwise[method] = pointwise_errors(tracks, true)
+    return Validation(
+        pd.concat(errors, names=["method"]), pd.concat(pointwise, names=["method"]), true, predicted
+    )
+
+
+def _require_unseen(grid: Grid, validation: Grid) -> None:
+    n_seen = len(set(map(tuple, grid.initial)) & set(map(tuple, validation.initial)))
+    if 2 * n_seen > len(validation):
+        raise InputError(
+            f"{n_seen} of the {len(validation)} validation runs are nodes of the grid, so their "
+            "error would be zero. Give no validation file, and nodes are held out."
+        )

@@ -1,0 +1,1 @@
+"""POSYDON's constants, columns, states and prescriptions, on arrays and without POSYDON."""

@@ -1,0 +1,1 @@
+"""Population files, and what each of their binaries stands for per solar mass."""

@@ -1,0 +1,1 @@
+"""From accretion to a luminosity function: emission -> exposure, weighted by a census."""

@@ -11,9 +11,9 @@ from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.psygrid import read_grid
 from posydon_tracks.methods import DEFAULT_METHOD
 from posydon_tracks.model.interpolator import TrackInterpolator
-from posydon_tracks.model.validation import Validation, validate
 from posydon_tracks.tracks.between_rows import time_above, transfer_balance
 from posydon_tracks.tracks.table import Tracks
+from posydon_tracks.validation import Validation, validate
 
 PEERS = ["changepoint", "nearest"]
 MEASURES = ["area", "hr_distance", "overflow_time", "transferred_mass"]

@@ -16,7 +16,7 @@ from posydon_tracks import XrayModel, luminosity_function, weights_per_solar_mas
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
-from posydon_tracks.tracks.between_rows import DEFAULT_TOLERANCE
+from posydon_tracks.tracks import DEFAULT_TOLERANCE
 
 BRIGHT = {
     "kind": "XRB",

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posydon_sampling.priors.prior import Prior
-from posydon_sampling.proposals.base import Array
 from posydon_sampling.targets import Targets
+from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.errors import InputError
 
 METALLICITY = 0.00142
@@ -61,7 +61,7 @@ class CosmicSimulator:
         self._rng = np.random.default_rng(seed)
         self._fortran = _prepare_cosmic()
 
-    def __call__(self, points: Array) -> dict[str, np.ndarray]:
+    def __call__(self, points: Floats) -> dict[str, np.ndarray]:
         """Return `hits`, `closeness`, `likelihood` (k, n_targets) and `failed` (k,)."""
         seeds = self._rng.integers(1, 2**31 - 1, len(points))
         table, binary = self.evolve(points, seeds)
@@ -70,8 +70,8 @@ class CosmicSimulator:
         return {**verdict._asdict(), "failed": failed}
 
     def evolve(
-        self, points: Array, seeds: NDArray[np.int64]
-    ) -> tuple[dict[str, Array], NDArray[np.intp]]:
+        self, points: Floats, seeds: NDArray[np.int64]
+    ) -> tuple[dict[str, Floats], NDArray[np.intp]]:
         """Return COSMIC's table of phases by column, and the binary that each row belongs to."""
         fortran, start = self._fortran, self.prior.transform(points)
         masses = np.column_stack([start["S1_mass"], start["S2_mass"]])
@@ -98,7 +98,7 @@ class CosmicSimulator:
         return dict(zip(COLUMNS, np.concatenate(tables).T, strict=True)), binary
 
 
-def evolve_publicly(start: dict[str, Array], seeds: NDArray[np.int64]) -> pd.DataFrame:
+def evolve_publicly(start: dict[str, Floats], seeds: NDArray[np.int64]) -> pd.DataFrame:
     """Return the table of phases from COSMIC's public interface, which is slower."""
     from cosmic.evolve import Evolve
     from cosmic.sample.initialbinarytable import InitialBinaryTable
@@ -140,7 +140,7 @@ def _prepare_cosmic() -> SimpleNamespace:
     return _evolvebin
 
 
-def _as_history(table: dict[str, Array]) -> dict[str, np.ndarray]:
+def _as_history(table: dict[str, Floats]) -> dict[str, np.ndarray]:
     """Translate COSMIC's table into POSYDON's history columns."""
     types = np.array([table["kstar_1"], table["kstar_2"]], dtype=int)
     both_exist = (types < MASSLESS_TYPE).all(axis=0)

@@ -1,6 +1,7 @@
 """Pictures of a sampled run. Each draws on the `ax` it is given."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from numpy.typing import ArrayLike
 
 from posydon_sampling.draws.result import Result
 from posydon_sampling.population import SampledPopulation
-from posydon_tracks.base.errors import InputError, require_known
-from posydon_tracks.plots.style import COLOURS, GREY, axes, label, new_figure, plain_ticks
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.plots.style import COLOURS, GREY, axes, dress, new_figure, plain_ticks
 
 _LOGARITHMIC = ("S1_mass", "S2_mass", "orbital_period", "separation")
+_dress = partial(dress, logarithmic=_LOGARITHMIC)
 _MOST_POINTS = 20_000
 _SHADES = LinearSegmentedColormap.from_list("shades", ["white", COLOURS[0], "#002A42"])
 
@@ -159,10 +162,3 @@ def _edges(name: str, values: np.ndarray, weights: np.ndarray, bins: int) -> np.
     if name in _LOGARITHMIC:
         return np.geomspace(span[0] / 1.05, span[1] * 1.05, bins + 1)
     return np.histogram_bin_edges(span, bins)
-
-
-def _dress(ax: Axes, side: str, name: str) -> None:
-    ax.set(**{f"{side}label": label(name)})
-    if name in _LOGARITHMIC:
-        ax.set(**{f"{side}scale": "log"})
-        plain_ticks(getattr(ax, f"{side}axis"))

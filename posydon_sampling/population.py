@@ -9,10 +9,10 @@ import pandas as pd
 from posydon_sampling.draws.result import Result
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
+from posydon_tracks.populations.tables import read_oneline, require_columns
 from posydon_tracks.populations.weights import (
     is_needed_for_weights,
-    read_oneline,
-    require_columns,
+    per_simulated_mass,
     simulated_masses,
 )
 
@@ -57,7 +57,7 @@ class SampledPopulation:
     @property
     def weights_per_solar_mass(self) -> pd.Series:
         """How many such systems form per Msun within the simulated ranges, for each row."""
-        return self.oneline["sampling_weight"] / self.simulated_mass
+        return per_simulated_mass(self.oneline, self.simulated_mass)
 
     @property
     def is_selection(self) -> bool:

@@ -1,15 +1,19 @@
 """What holds for both packages as a whole."""
 
 import importlib
+import inspect
+import re
 import subprocess
 import sys
 
 import pytest
 
+import posydon_sampling
 from posydon_tracks.base.errors import InputError
-from tests.environment import HAS_POSYDON, ROOT
+from tests.environment import POSYDON_SPEC, ROOT
 
 PACKAGES = ["posydon_tracks", "posydon_sampling"]
+HEAVY = {"numpy", "scipy", "h5py", "pandas", "numba", "matplotlib", "posydon"}
 
 
 def modules_after(code):
@@ -26,7 +30,7 @@ def modules_after(code):
 def test_help_imports_nothing_heavy(package):
     code = f"import contextlib, {package}.commands as c\n"
     code += "with contextlib.suppress(SystemExit): c.main(['--help'])"
-    assert not modules_after(code) & {"numpy", "h5py", "pandas", "numba", "matplotlib", "posydon"}
+    assert not modules_after(code) & HEAVY
 
 
 def test_outside_the_plugin_folders_nothing_imports_posydon_and_tracks_stand_alone():
@@ -39,14 +43,55 @@ def test_outside_the_plugin_folders_nothing_imports_posydon_and_tracks_stand_alo
     assert "posydon" not in modules_after(imports("posydon_sampling"))
 
 
-@pytest.mark.parametrize("package", PACKAGES)
-def test_every_public_name_exists_and_is_documented(package):
+def test_each_part_imports_only_those_above_it_in_the_architecture_page():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    order = []
+    for package in PACKAGES:
+        section = page.split(f"## `{package}`")[1].split("\n## ")[0]
+        order += [(package, part) for part in re.findall(r"(?m)^\| `(\w+)(?:/|\.py)` ", section)]
+    for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
+        own = path.relative_to(ROOT).with_suffix("").parts[:2]
+        if not own[1].startswith("__"):
+            used = set(re.findall(r"from (posydon_\w+)\.(\w+)", path.read_text()))
+            assert used <= set(order[: order.index(own) + 1]), path
+
+
+def public_callables(package):
     module = importlib.import_module(package)
+    for name in module.__all__:
+        yield name, (value := getattr(module, name))
+        for member, function in vars(value).items() if isinstance(value, type) else ():
+            if not member.startswith("_") and callable(getattr(function, "__func__", function)):
+                yield f"{name}.{member}", getattr(value, member)
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_every_public_name_is_in_the_reference(package):
     reference = (ROOT / "docs" / "api.md").read_text()
-    for name in module._MODULES:
-        assert f"`{name}" in reference
-        if name in module.__all__ or HAS_POSYDON:
-            assert getattr(module, name).__doc__
-        else:
-            with pytest.raises(InputError, match="POSYDON"):
-                getattr(module, name)
+    names = importlib.import_module(package).__all__
+    assert names
+    assert [name for name in names if f"`{name}" not in reference] == []
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_every_public_argument_is_documented(package):
+    missing = [
+        f"{name}({argument})"
+        for name, value in public_callables(package)
+        if name != "InputError"
+        for argument in inspect.signature(value).parameters
+        if argument != "self" and not re.search(rf"\b{argument}\b", value.__doc__)
+    ]
+    assert missing == []
+
+
+@pytest.mark.skipif(POSYDON_SPEC is not None, reason="POSYDON is installed")
+def test_the_calls_that_need_posydon_say_so(tmp_path):
+    (ini := tmp_path / "params.ini").touch()
+    for call in (
+        lambda: posydon_sampling.run_population(ini),
+        lambda: posydon_sampling.replay("population.h5"),
+        lambda: posydon_sampling.calculate_model_weights(None, "name"),
+    ):
+        with pytest.raises(InputError, match="needs POSYDON"):
+            call()

@@ -16,8 +16,8 @@ def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from posydon_sampling.cosmic_simulator import METALLICITY, CosmicSimulator
-    from posydon_sampling.loop.sampler import Sampler
-    from posydon_tracks.base.errors import require_known
+    from posydon_sampling.sampler import Sampler
+    from posydon_tracks.base.checks import require_known
 
     require_known(args.target, ("DCO", "BBH", "BHNS", "BNS", "XRB", "LMXB"), "demo target")
     sampler = Sampler(3, args.n, args.method, args.seed)

@@ -19,9 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.plugin.host import require_posydon
-
-    require_posydon()
     from posydon_sampling.plugin.replay import replay
 
     replay(

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from posydon_sampling.population import read_population
-    from posydon_tracks.base.errors import require_known
+    from posydon_tracks.base.checks import require_known
 
     populations = read_population(args.population)
     output = args.output or Path(f"{args.population.stem}_report.png")

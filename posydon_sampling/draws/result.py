@@ -1,4 +1,4 @@
-"""The estimate from a run: rate, error, and whether to trust them."""
+"""The estimate from a run: its rate, errors and limits, and its weighted hits."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,16 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtri, gammaincinv
 
+from posydon_sampling.draws import report
+from posydon_sampling.draws.picking import effective_size, pick_systematically
 from posydon_sampling.draws.record import BLOCK_SIZE, as_columns, as_flags, as_likelihood
-from posydon_sampling.proposals.base import pick_systematically
-from posydon_tracks.base.checks import whole_number
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import require_known, whole_number
+from posydon_tracks.base.errors import InputError
 
-FEWEST_EFFECTIVE_HITS = 30
 FEWEST_BLOCKS = 10
-LARGEST_WEIGHT_SHARE = 0.05
-LARGEST_UNSEEN_SHARE = 0.1
-LARGEST_FAILED_WEIGHT = 0.05
 
 
 class Result:
@@ -138,7 +135,7 @@ class Result:
         place = np.arange(self.n) - np.searchsorted(generation, generation)
         starts = np.flatnonzero(place % BLOCK_SIZE == 0)
         sums = np.add.reduceat(deviations[order], starts)
-        freedom = _effective_size(np.add.reduceat(deviations[order] ** 2, starts)) - 1
+        freedom = effective_size(np.add.reduceat(deviations[order] ** 2, starts)) - 1
         if freedom < FEWEST_BLOCKS:
             return np.inf
         return float(sums @ sums * freedom / chdtri(freedom, 0.95))
@@ -146,7 +143,7 @@ class Result:
     @property
     def ess(self) -> float:
         """The effective sample size: the number of equal-weight hits that these are worth."""
-        return _effective_size(self.weights[self.hits])
+        return effective_size(self.weights[self.hits])
 
     @property
     def gain(self) -> float:
@@ -200,42 +197,7 @@ class Result:
     @property
     def warnings(self) -> list[str]:
         """Reasons not to trust the estimate; empty if none is known."""
-        found = []
-        for name in self.names if len(self.names) > 1 else ():
-            found += [f"{name}: {doubt}" for doubt in self.target(name)._doubts()]
-        if len(self.names) == 1:
-            found = self._doubts()
-        if self.failed_weight > LARGEST_FAILED_WEIGHT:
-            found.append(
-                f"{self.failed_weight:.1%} of the prior failed to evolve. Failures count as "
-                "misses, so the rate may be too low."
-            )
-        return found
-
-    def _doubts(self) -> list[str]:
-        if self.n_hits == 0:
-            return [
-                f"No hit in {self.n:,} draws: the rate is below {self.upper_limit:.2g} "
-                "(95% confidence)."
-            ]
-        if self.ess < FEWEST_EFFECTIVE_HITS:
-            return [
-                f"The hits are worth only {self.ess:.1f} of equal weight, too few to trust the "
-                f"error bar; the rate is below {self.upper_limit:.2g} (95% confidence). Draw more."
-            ]
-        if self.largest_weight_share > LARGEST_WEIGHT_SHARE:
-            return [
-                f"One hit carries {self.largest_weight_share:.0%} of the rate, so part of the "
-                "target is thinly sampled and the error bar may be too small. Draw more."
-            ]
-        if self.unseen_limit > LARGEST_UNSEEN_SHARE * self.rate:
-            return [
-                f"A separate channel with a rate of up to {self.unseen_limit:.2g} may have been "
-                "missed, which the error bar does not include."
-            ]
-        if (posterior := _effective_size(self.posterior_weights)) < FEWEST_EFFECTIVE_HITS:
-            return [f"The posterior rests on only {posterior:.1f} effective hits. Draw more."]
-        return []
+        return report.warnings(self)
 
     def resample(self, size: int | None = None, seed: int | None = None) -> NDArray[np.intp]:
         """Return the indices of hits that can be used with equal weights.
@@ -255,7 +217,7 @@ class Result:
         if not weights.any():
             raise InputError("There are no hits to resample.")
         if size is None:
-            size = round(_effective_size(weights))
+            size = round(effective_size(weights))
         size = whole_number(size, "size", 1)
         rng = np.random.default_rng(seed)
         return rng.permutation(pick_systematically(weights, size, rng))
@@ -301,35 +263,10 @@ class Result:
 
     def summary(self) -> str:
         """Return the estimate for each target, and any warnings, as lines of text."""
-        failures = f"{self.failed.sum():,} failed ({self.failed_weight:.2%} of the prior)"
-        lines = [f"{self.n:,} draws; {failures}"]
-        for name in self.names:
-            if len(self.names) > 1:
-                lines.append(f"Target {name}")
-            lines += self.target(name)._figures()
-        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
-
-    def _figures(self) -> list[str]:
-        rows = {"hits": f"{self.n_hits:,}", "rate": f"< {self.upper_limit:.3g} (95% confidence)"}
-        if self.n_hits:
-            rows["rate"] = f"{self.rate:.4g} +- {self.rate_error:.2g}"
-            rows["effective sample size"] = f"{self.ess:,.0f}"
-            rows["largest weight"] = f"{self.largest_weight_share:.2%} of the rate"
-        if np.isfinite(self.gain):
-            rows["gain over plain sampling"] = (
-                f"{self.gain:,.1f}x in variance, {self.hit_gain:,.1f}x in hits"
-            )
-        return [f"  {label:<26}{text}" for label, text in rows.items()]
+        return report.summary(self)
 
     def __repr__(self) -> str:
         return (
             f"Result(n={self.n}, n_hits={self.n_hits}, rate={self.rate:.4g}, "
             f"rate_error={self.rate_error:.2g}, ess={self.ess:.0f})"
         )
-
-
-def _effective_size(weights: NDArray[np.float64]) -> float:
-    if not weights.any():
-        return 0.0
-    relative = weights / weights.max()
-    return float(relative.sum() ** 2 / (relative**2).sum())

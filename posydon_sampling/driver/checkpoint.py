@@ -16,7 +16,7 @@ import numpy as np
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.simulator import Outcomes
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import read_versioned, write_versioned
+from posydon_tracks.base.hdf5 import read_versioned, write_versioned
 
 KIND = "posydon-sampling checkpoint"
 VERSION = 1

@@ -11,7 +11,7 @@ from posydon_sampling.driver.checkpoint import Checkpoint
 from posydon_sampling.driver.executors import ExecutorPool
 from posydon_sampling.driver.forks import ForkPool
 from posydon_sampling.driver.simulator import summary_type
-from posydon_sampling.loop.sampler import Sampler
+from posydon_sampling.sampler import Sampler
 from posydon_sampling.studies.progress import Progress
 from posydon_sampling.studies.study import Study
 

@@ -10,8 +10,11 @@ import pandas as pd
 import tables
 
 from posydon_sampling.driver.simulator import Outcomes
+from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike, atomic_path, open_hdf5
+from posydon_tracks.base.files import PathLike
+from posydon_tracks.base.hdf5 import open_hdf5
+from posydon_tracks.base.stores import write_store
 
 DESCRIPTION = "sampling_description"
 FAILURES = "sampling_failures"
@@ -44,21 +47,13 @@ def write_population(
     description : dict or None
         The run's seed, settings and versions.
     """
-    with atomic_path(path) as partial:
-        try:
-            with pd.HDFStore(partial, "w", complevel=1, complib="zlib") as store:
-                _append_parts(store, parts, text_widths)
-                for name, table in small_tables.items():
-                    store.append(name, table)
-                if description is not None:
-                    text = json.dumps({**description, "format_version": VERSION}).encode()
-                    store.root._v_file.create_array("/", DESCRIPTION, np.frombuffer(text, np.uint8))
-                written = _inventory(store.root._v_file)
-            is_whole = _reads_back(partial, written)
-        except tables.HDF5ExtError:
-            is_whole = False
-        if not is_whole:
-            raise OSError(f"Could not write {path}. Is the disk or your quota full?")
+    with write_store(path, complevel=1, complib="zlib") as store:
+        _append_parts(store, parts, text_widths)
+        for name, table in small_tables.items():
+            store.append(name, table)
+        if description is not None:
+            text = json.dumps({**description, "format_version": VERSION}).encode()
+            store.root._v_file.create_array("/", DESCRIPTION, np.frombuffer(text, np.uint8))
 
 
 def read_description(path: PathLike) -> dict[str, Any] | None:
@@ -113,20 +108,19 @@ def _decoded(column: np.ndarray) -> np.ndarray:
     return np.array([word.decode() for word in words], dtype=object)[codes]
 
 
-def _inventory(file: tables.File) -> dict[str, tuple[int, list[str]]]:
-    """Return the length and attribute names of each node."""
-    return {
-        node._v_pathname: (getattr(node, "nrows", 0), node._v_attrs._f_list())
-        for node in file.walk_nodes("/")
-    }
-
-
-def _reads_back(path: PathLike, written: Mapping[str, Any]) -> bool:
-    """Read all of a file again, since PyTables keeps quiet about writes that fail."""
-    with warnings.catch_warnings(action="ignore"), tables.open_file(str(path)) as file:
-        if _inventory(file) != written:
-            return False
-        for leaf in file.walk_nodes("/", "Leaf"):
-            for start in range(0, leaf.nrows, 10_000):
-                leaf.read(start, start + 10_000)
-    return True
+def mass_table(study: Study, points: np.ndarray) -> pd.DataFrame:
+    """Return the plain sums of the drawn masses, as POSYDON stores them."""
+    single = binaries = 0.0
+    for part in np.array_split(points, len(points) // 50_000 + 1):
+        initial = study.prior.transform(part)
+        single += initial["S1_mass"][np.isnan(initial["S2_mass"])].sum()
+        binaries += np.nansum(initial["S1_mass"] + initial["S2_mass"])
+    return pd.DataFrame(
+        {
+            "simulated_mass": single + binaries,
+            "simulated_mass_single": single,
+            "simulated_mass_binaries": binaries,
+            "number_of_systems": len(points),
+        },
+        index=pd.Index([study.metallicity], name="metallicity"),
+    )

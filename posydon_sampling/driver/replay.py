@@ -1,27 +1,86 @@
-"""What a replay reads from a population file, and how it knows that it repeated a binary."""
+"""What a replay reads from a population file, and the rows that it makes of it."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from posydon_sampling.draws.record import Draws
+from posydon_sampling.driver.checkpoint import Checkpoint
+from posydon_sampling.driver.fates import FATE_NUMBERS, FATE_STATES, KICKS
 from posydon_sampling.driver.foreign_code import loads_only_own_code
-from posydon_sampling.driver.population_file import read_description
+from posydon_sampling.driver.forks import ForkPool
+from posydon_sampling.driver.population_file import Part, read_description
+from posydon_sampling.driver.simulator import Evolver
 from posydon_sampling.studies.settings import SECTION
+from posydon_sampling.studies.study import Study
+from posydon_tracks.base.checks import whole_number
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.ini import IniFile
-from posydon_tracks.populations.weights import read_oneline
+from posydon_tracks.ini.enable import MAX_DETACHED_ROWS, STOCK_MODULE, TRACK_MODULE, enable_tracks
+from posydon_tracks.populations.tables import read_oneline, read_small_table
 
-FATE_NUMBERS = ("time", "S1_mass", "S2_mass", "orbital_period", "eccentricity")
-FATE_STATES = ("S1_state", "S2_state")
-KICKS = ("S1_natal_kick_velocity", "S2_natal_kick_velocity")
-_TOLERANCE = 1e-4  # Another kind of processor rounds differently.
+_DETACHED_MODULE = "posydon.binary_evol.DT.step_detached"
+
+ReplayerFactory = Callable[[IniFile, IniFile, Study, pd.DataFrame], Evolver]
 
 
-def read_rows(path: PathLike, indices: Sequence[int] | None) -> pd.DataFrame:
+class ReplayPlan:
+    """The binaries to replay and the settings for it, checked. The arguments are `replay`'s.
+
+    Attributes
+    ----------
+    tables : dict of DataFrame
+        The small tables of the new population file.
+    """
+
+    def __init__(
+        self, source: Path, indices: Sequence[int] | None, ini: PathLike | None, detached_rows: int
+    ) -> None:
+        detached_rows = whole_number(detached_rows, "detached_rows", 2, MAX_DETACHED_ROWS)
+        self._rows = _read_rows(source, indices)
+        self._original = _find_ini(source) if ini is None else IniFile.read(ini)
+        self._original.section(SECTION)
+        # The verdicts come from the file, so no function of the user's is needed.
+        for key, value in {"target": "XRB", "warm_start": None, "keep_histories": "all"}.items():
+            self._original.set(SECTION, key, value)
+        self._dense = _dense(self._original, detached_rows)
+        names = ("ini_parameters", "mass_per_metallicity")
+        self.tables = {name: read_small_table(source, name) for name in names}
+        masses, counts = self.tables[names[1]], self._rows["metallicity"].value_counts()
+        masses["number_of_systems"] = counts.reindex(masses.index, fill_value=0)
+
+    def parts(self, new_replayer: ReplayerFactory, workers: int) -> Iterator[Part]:
+        """Evolve the binaries, numbered by position while they wait on disk."""
+        rows, original = self._rows, self._original
+        kept = rows.filter(regex="^sampling_(?!xrb_dropped$)|^metallicity$")
+        with tempfile.TemporaryDirectory() as folder:
+            store = Checkpoint(Path(folder))
+            for metallicity, positions in rows.groupby("metallicity").indices.items():
+                study = dataclasses.replace(Study.from_ini(original)[0], metallicity=metallicity)
+                points = np.array(
+                    [study.point_of(row)[0] for _, row in rows.iloc[positions].iterrows()]
+                )
+                unused = np.zeros(len(positions))
+                draws = Draws(positions, points, unused, unused, positions)
+                replayer = new_replayer(original, self._dense, study, rows)
+                with closing(ForkPool(replayer, workers, study.settings.binary_time_limit)) as pool:
+                    for outcomes in pool.run(draws[i : i + 1] for i in range(len(draws))):
+                        store.add(outcomes)
+            store.save()
+            for outcomes in store.outcomes(len(rows)):
+                chosen = kept.iloc[outcomes.summary["index"]]
+                outcomes.summary["index"] = chosen.index
+                columns = {name: column.to_numpy() for name, column in chosen.items()}
+                yield outcomes, columns | {"sampling_complete": outcomes.summary["complete"]}
+
+
+def _read_rows(path: PathLike, indices: Sequence[int] | None) -> pd.DataFrame:
     """Return what a replay needs of the chosen binaries' oneline rows, or of the hits'."""
     oneline = read_oneline(path, _is_needed)
     if "sampling_seed" not in oneline:
@@ -41,7 +100,7 @@ def _is_needed(column: str) -> bool:
     return is_fate or column.startswith("sampling_") or column == "metallicity"
 
 
-def find_ini(path: Path) -> IniFile:
+def _find_ini(path: Path) -> IniFile:
     """Return the ini saved in a population file, or else the one that lies beside it."""
     description = read_description(path)
     if description is not None:
@@ -62,17 +121,19 @@ def find_ini(path: Path) -> IniFile:
     return IniFile.read(beside[0])
 
 
-def has_row(history: Mapping[str, np.ndarray], row: Mapping[str, Any], at_end: bool) -> bool:
-    """Say whether a history has a row, or ends on one, with the fate that `row` holds."""
-    same = np.ones(len(history["time"]), dtype=bool)
-    for name in row.keys() & FATE_NUMBERS:
-        same &= is_close(history[name], row[name])
-    for name in row.keys() & FATE_STATES:
-        same &= history[name] == row[name]
-    return bool(same[-1] if at_end else same.any())
-
-
-def is_close(values: Any, others: Any) -> np.ndarray:
-    """Compare numbers, of which None and NaN are alike."""
-    pair = np.asarray(values, dtype=float), np.asarray(others, dtype=float)
-    return np.isclose(*pair, rtol=_TOLERANCE, atol=1e-8, equal_nan=True)
+def _dense(original: IniFile, detached_rows: int) -> IniFile:
+    """Return the ini with POSYDON's grid and detached steps made dense; a user's own stay."""
+    ini = IniFile(original.text, original.name)
+    modules = {
+        section: ini.get(section, "import", [None])[0]
+        for section in ini.sections()
+        if ini.get(section, "absolute_import") is None
+    }
+    if {STOCK_MODULE, TRACK_MODULE} & set(modules.values()):
+        enable_tracks(ini)
+    for section in ini.sections():
+        if TRACK_MODULE in (ini.get(section, "import") or ()):
+            ini.set(section, "track_tolerance", 0)
+    if modules.get("step_detached") == _DETACHED_MODULE and not ini.get("step_detached", "dt"):
+        ini.set("step_detached", "n_o_steps_history", detached_rows)
+    return ini

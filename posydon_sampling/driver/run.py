@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from posydon_sampling.draws.record import Record
@@ -21,6 +20,7 @@ from posydon_sampling.driver.identity import describe, obstacle
 from posydon_sampling.driver.population_file import (
     OWN_TABLES,
     Part,
+    mass_table,
     read_description,
     write_population,
 )
@@ -31,7 +31,7 @@ from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Verdict
 from posydon_tracks.base.checks import whole_number
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import open_hdf5
+from posydon_tracks.base.hdf5 import open_hdf5
 from posydon_tracks.ini import IniFile
 
 logger = logging.getLogger(__name__)
@@ -154,7 +154,7 @@ class _Run:
             "ini_parameters": pd.DataFrame(
                 [{**simulator.ini_parameters, "number_of_binaries": study.n}]
             ),
-            "mass_per_metallicity": _mass_table(study, record.points),
+            "mass_per_metallicity": mass_table(study, record.points),
         }
         for leftover in Path().glob(f".{self.path.stem}.*.partial.h5"):
             leftover.unlink()
@@ -190,21 +190,3 @@ class _Run:
             )
         self.path.rename(kept)
         logger.info("The shorter run, with the tables added to it, is now %s", kept)
-
-
-def _mass_table(study: Study, points: np.ndarray) -> pd.DataFrame:
-    """Return the plain sums of the drawn masses, as POSYDON stores them."""
-    single = binaries = 0.0
-    for part in np.array_split(points, len(points) // 50_000 + 1):
-        initial = study.prior.transform(part)
-        single += initial["S1_mass"][np.isnan(initial["S2_mass"])].sum()
-        binaries += np.nansum(initial["S1_mass"] + initial["S2_mass"])
-    return pd.DataFrame(
-        {
-            "simulated_mass": single + binaries,
-            "simulated_mass_single": single,
-            "simulated_mass_binaries": binaries,
-            "number_of_systems": len(points),
-        },
-        index=pd.Index([study.metallicity], name="metallicity"),
-    )

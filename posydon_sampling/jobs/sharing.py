@@ -17,7 +17,7 @@ from filelock import FileLock
 from posydon_sampling.draws.record import Draws, Record
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import read_versioned, write_versioned
+from posydon_tracks.base.hdf5 import read_versioned, write_versioned
 
 Table = TypeVar("Table", bound=Draws)
 

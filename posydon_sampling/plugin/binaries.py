@@ -11,6 +11,8 @@ from posydon.popsyn.binarypopulation import BinaryPopulation
 from posydon_sampling.studies.streams import KickGenerator, reseed
 from posydon_sampling.studies.study import Study
 
+FAILED_WITHOUT_ERROR = "A step marked the binary as FAILED."
+
 
 class SampledBinary(BinaryStar):
     """A binary whose ``oneline`` row also holds the attributes named in `sampling_columns`."""

@@ -10,7 +10,6 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import wraps
-from pathlib import Path
 from typing import Any, ClassVar
 
 from posydon.binary_evol.binarystar import BinaryStar
@@ -18,26 +17,17 @@ from posydon.binary_evol.simulationproperties import EvolveHooks
 from posydon.popsyn.binarypopulation import BinaryPopulation
 from posydon.popsyn.io import simprop_kwargs_from_ini
 
-from posydon_sampling.jobs.sharing import SharedRun
-from posydon_sampling.jobs.steering import LoneRun, Steering
-from posydon_sampling.plugin.binaries import BinarySource
+from posydon_sampling.jobs.steering import Steering
+from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
+from posydon_sampling.plugin.job import join_run, read_study
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.step_keys import check_step_keys
-from posydon_sampling.priors.prior import marked
-from posydon_sampling.studies.settings import SECTION, Settings, read_settings, require_saved_masses
-from posydon_sampling.studies.streams import run_seed
-from posydon_sampling.studies.study import Study
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_sampling.studies.settings import SECTION, read_settings
 from posydon_tracks.ini import IniFile
-from posydon_tracks.ini.stock_sections import POPULATION_KEYS, check_stock_sections
+from posydon_tracks.ini.stock_sections import check_stock_sections
 from posydon_tracks.plugin.host import require_posydon
 
 _stock_evolve = BinaryPopulation.evolve
-# What POSYDON itself adds to a population's options, or takes only from Python.
-_RUNTIME_KEYS = (
-    "population_properties", "metallicity", "metallicity_index", "RNG", "RANK", "size", "comm",
-    "JOB_ID", "indices", "from_hdf", "mode", "include_S1", "include_S2", "S1_kwargs", "S2_kwargs",
-)  # fmt: skip
 
 
 class SamplingSection:
@@ -66,7 +56,7 @@ class SamplingHook(EvolveHooks):
     @contextmanager
     def steer(self, population: BinaryPopulation, arguments: dict[str, Any]) -> Iterator[None]:
         """Supply the binaries of one call of ``population.evolve(**arguments)``."""
-        study = _read_study(population, arguments, self._n_runs)
+        study = read_study(population, arguments, self._n_runs)
         self._n_runs += 1
         population.number_of_binaries = int(population.number_of_binaries)  # Given as 1e6.
         _show_log()
@@ -74,7 +64,7 @@ class SamplingHook(EvolveHooks):
         if not population.population_properties.steps_loaded:
             check_step_keys(population.population_properties)
             population.population_properties.load_steps(RNG=population.RNG)
-        run = _join_tasks(population, study) if _has_tasks(population) else LoneRun(study)
+        run = join_run(population, study)
         for options in (population.kwargs, population.manager.kwargs):
             options["orbital_scheme"] = study.options["orbital_scheme"]
 
@@ -109,7 +99,7 @@ class _SteeredGenerator:
 
     def judge(self, binary: BinaryStar) -> None:
         if binary.event == "FAILED":
-            binary.traceback = "A step marked the binary as FAILED."
+            binary.traceback = FAILED_WITHOUT_ERROR
             return
         try:
             self._verdict = self._study.targets.judge(binary_rows(binary))
@@ -137,52 +127,6 @@ def _evolve(population: BinaryPopulation, **arguments: Any) -> None:
             with hook.steer(population, arguments):
                 return _stock_evolve(population, **arguments)
     return _stock_evolve(population, **arguments)
-
-
-def _read_study(population: BinaryPopulation, arguments: dict[str, Any], n_runs: int) -> Study:
-    if SECTION not in population.population_properties.kwargs:
-        raise InputError(
-            f"The sampling hook needs an [{SECTION}] section with its import key. "
-            "Run: posydon-sampling enable PARAMS.ini --target DCO"
-        )
-    settings = Settings.from_section(population.population_properties.kwargs[SECTION][1])
-    if settings.stop_at_hits or settings.stop_at_relative_error:
-        raise InputError(
-            "stop_at_hits and stop_at_relative_error work only with `posydon-sampling run`; "
-            "POSYDON's own loop always evolves number_of_binaries."
-        )
-    options = population.kwargs | arguments
-    for key in options.keys() - _RUNTIME_KEYS:
-        require_known(key, POPULATION_KEYS, "option of the population")
-    if options.get("from_hdf"):
-        raise InputError("from_hdf cannot be importance-sampled. Use `posydon-sampling replay`.")
-    if _has_tasks(population) and options["orbital_scheme"] != marked(options["orbital_scheme"]):
-        raise InputError(
-            f"Set orbital_scheme = {marked(options['orbital_scheme'])!r}, or run `posydon-sampling "
-            "enable` again. Otherwise POSYDON would take the merged file for plain draws."
-        )
-    require_saved_masses(options.get("S1_kwargs"), options.get("S2_kwargs"))
-    # In a task, POSYDON leaves its own slice of the indices in the options.
-    indices = (arguments if _has_tasks(population) else options).get("indices")
-    options["number_of_binaries"] = population.number_of_binaries
-    if indices is not None:
-        options["number_of_binaries"] = len(indices)
-    seed = run_seed(
-        population.entropy, n_runs, 0 if indices is None else int(min(indices, default=0))
-    )
-    return Study(settings, options, population.metallicity, seed)
-
-
-def _has_tasks(population: BinaryPopulation) -> bool:
-    return population.JOB_ID is not None or population.comm is not None
-
-
-def _join_tasks(population: BinaryPopulation, study: Study) -> SharedRun:
-    batches = Path(population.kwargs.get("temp_directory", "batches")).absolute()
-    run = SharedRun(study, batches, int(population.rank), int(population.size))
-    for unfinished in batches.glob(f"*_evolution.batch.{population.rank}"):
-        unfinished.unlink()
-    return run
 
 
 def _error_line(trace: str) -> str:

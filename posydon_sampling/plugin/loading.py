@@ -20,11 +20,8 @@ from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
-from posydon_tracks.plugin.supernova_models import no_remnants, unread_models, without_models
-
-_GET_DATA = (
-    "Check the metallicities, [grid_paths] and PATH_TO_POSYDON_DATA, or run get-posydon-data."
-)
+from posydon_tracks.plugin.host import GET_DATA
+from posydon_tracks.plugin.supernova_models import LeanInterpolator, unread_models
 
 
 def grid_sizes(ini: IniFile, metallicity: float) -> dict[str, int]:
@@ -39,7 +36,7 @@ def grid_sizes(ini: IniFile, metallicity: float) -> dict[str, int]:
         if path.is_file():
             sizes[f"the size of the {key.removesuffix('_path')} grid"] = path.stat().st_size
         elif key.startswith("single"):
-            raise InputError(f"There is no file {path}. {_GET_DATA}")
+            raise InputError(f"There is no file {path}. {GET_DATA}")
     return sizes
 
 
@@ -90,7 +87,7 @@ def _errors_named(ini: IniFile) -> Iterator[None]:
 @contextmanager
 def _no_download() -> Iterator[None]:
     def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        raise InputError(f"A grid, interpolator or supernova table is missing. {_GET_DATA}")
+        raise InputError(f"A grid, interpolator or supernova table is missing. {GET_DATA}")
 
     downloads = step_mesa.data_download, step_SN.data_download
     step_mesa.data_download = step_SN.data_download = refuse
@@ -106,14 +103,4 @@ def _skip_unread_outputs(properties: SimulationProperties) -> None:
     for name in properties.all_step_names:
         step = getattr(properties, name)
         if type(step).__module__ == step_mesa.__name__ and hasattr(step, "_Interp"):
-            step._Interp = _LeanInterpolator(step._Interp, models)
-
-
-class _LeanInterpolator:
-    def __init__(self, interpolator: Any, skipped_models: frozenset[str]) -> None:
-        self._interpolator = without_models(interpolator, skipped_models)
-        self._no_remnants = no_remnants(skipped_models)
-
-    def evaluate(self, binary: Any) -> tuple[dict[str, float], dict[str, str]]:
-        values, classes = self._interpolator.evaluate(binary)
-        return values, classes | self._no_remnants
+            step._Interp = LeanInterpolator(step._Interp, models)

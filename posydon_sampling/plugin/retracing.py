@@ -11,7 +11,7 @@ from posydon.binary_evol.binarystar import BINARYPROPERTIES, BinaryStar
 from posydon.binary_evol.simulationproperties import EvolveHooks
 from posydon.binary_evol.singlestar import STARPROPERTIES
 
-from posydon_sampling.driver.replay import is_close
+from posydon_sampling.driver.fates import is_close
 
 
 class _Moment(NamedTuple):

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from posydon_sampling.targets.names import SIMULATED_COLUMNS, TEXT_COLUMNS, swap_stars
+from posydon_sampling.targets.names import SIMULATED_COLUMNS, TEXT_COLUMNS
+from posydon_tracks.physics.columns import swap_stars
 
 _KNOWN = frozenset(SIMULATED_COLUMNS)
 

@@ -19,7 +19,7 @@ from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.foreign_code import prunes
 from posydon_sampling.driver.simulator import Outcomes, summary_type
-from posydon_sampling.plugin.binaries import BinarySource
+from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.conversion import TEXT_WIDTHS, Converter
 from posydon_sampling.plugin.loading import grid_sizes, load_population, unload
 from posydon_sampling.plugin.rows import binary_rows
@@ -29,9 +29,8 @@ from posydon_sampling.targets import Targets
 from posydon_sampling.targets.histories import Rows
 from posydon_sampling.targets.user_function import FunctionError
 from posydon_tracks.ini import IniFile
+from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
 
-CUT_SHORT = "CUT_SHORT"
-ROWS_DROPPED = "ROWS_DROPPED_END"
 LONGEST_ERROR = 300
 
 _ANY_XRB = Targets("XRB")
@@ -108,7 +107,7 @@ class PosydonSimulator:
             if not self.population.kwargs.get("warnings_verbose"):
                 caught.reset_cache()
         if binary.event == "FAILED" and not hasattr(binary, "traceback"):
-            binary.traceback = "A step marked the binary as FAILED."
+            binary.traceback = FAILED_WITHOUT_ERROR
         return binary
 
     def outcomes(self, binaries: Iterable[BinaryStar]) -> Outcomes:

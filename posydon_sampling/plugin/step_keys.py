@@ -5,7 +5,10 @@ import inspect
 from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.track_match import TrackMatcher
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import (
+    require_flag,
+    require_known,
+)
 
 
 def check_step_keys(properties: SimulationProperties) -> None:
@@ -24,4 +27,4 @@ def check_step_keys(properties: SimulationProperties) -> None:
             # POSYDON hands the metallicity to steps by their section's name.
             require_known(key, [*defaults, *arguments, "metallicity"], f"key in [{name}]")
             if isinstance(defaults.get(key), bool) and isinstance(value, str):
-                raise InputError(f"{key} in [{name}] must be True or False, without quotes.")
+                require_flag(value, f"{key} in [{name}]")

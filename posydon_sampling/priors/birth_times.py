@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from posydon_sampling.priors.distributions import Floats, PiecewiseLinear
-from posydon_tracks.base.checks import require_number
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.checks import require_known, require_number
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.distributions import PiecewiseLinear
 
 SCHEMES = (
     "burst",
@@ -24,12 +25,12 @@ def birth_times(options: Mapping[str, Any]) -> float | Callable[[Floats], Floats
     """Return the one birth time of a burst, or the map from quantile to birth time, in yr."""
     scheme = str(options["star_formation"]).lower()
     require_known(scheme, SCHEMES, "star_formation")
-    limit = require_number("max_simulation_time", options["max_simulation_time"], 0)
+    limit = require_number(options["max_simulation_time"], "max_simulation_time", above=0)
     if scheme == "burst":
-        return require_number("burst_time", options.get("burst_time", 0.0), high=limit)
-    end = require_number("max_time", options.get("max_time", limit))
+        return require_number(options.get("burst_time", 0.0), "burst_time", below=limit)
+    end = require_number(options.get("max_time", limit), "max_time")
     if scheme == "constant":
-        start = require_number("min_time", options.get("min_time", 0.0), high=end)
+        start = require_number(options.get("min_time", 0.0), "min_time", below=end)
         return lambda quantile: start + quantile * (end - start)
     ages = _read_ages(options.get("custom_ages_file"), histogram="histogram" in scheme)
     if "log10" in scheme:

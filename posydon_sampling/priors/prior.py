@@ -8,17 +8,24 @@ import numpy as np
 from scipy import stats
 
 from posydon_sampling.priors.birth_times import birth_times
-from posydon_sampling.priors.distributions import (
+from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.checks import require_known, require_number
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.birth import (
+    MASS_SCHEMES,
+    PERIOD_SCHEME,
+    POWER_LAW_SLOPES,
+    SANA_LOWEST_MASS,
+    mass_function,
+    sana_periods,
+)
+from posydon_tracks.physics.constants import separation_from_period
+from posydon_tracks.physics.distributions import (
     Distribution,
-    FlatThenPowerLaw,
-    Floats,
     PiecewiseLinear,
     PowerLaw,
     integration_nodes,
 )
-from posydon_tracks.base.checks import require_number
-from posydon_tracks.base.errors import InputError, require_known
-from posydon_tracks.physics.constants import separation_from_period
 
 # What POSYDON uses for a key that the ini leaves out.
 FALLBACK_OPTIONS: Mapping[str, Any] = {
@@ -33,7 +40,7 @@ FALLBACK_OPTIONS: Mapping[str, Any] = {
     "secondary_mass_min": 0.35,
     "secondary_mass_max": 120.0,
     "orbital_scheme": "period",
-    "orbital_period_scheme": "Sana+12_period_extended",
+    "orbital_period_scheme": PERIOD_SCHEME,
     "orbital_period_min": 0.75,
     "orbital_period_max": 6000,
     "orbital_separation_scheme": "log_uniform",
@@ -55,10 +62,8 @@ KICK_DIMENSIONS = tuple(
 )
 
 _MARK = "importance_sampled_"
-_IMF_SLOPES = {"Salpeter": -2.35, "Kroupa1993": -2.7}
 _KROUPA_GRID_POINTS = 2000
 _ECCENTRICITY_POWERS = {"zero": None, "thermal": 0.5, "uniform": 1.0}
-_SANA_LOWEST_MASS, _SANA_SLOPE, _SANA_KNEE = 15.0, -0.55, 0.15
 _MOE_MASS_EDGES = (2.0, 5.0, 9.0, 16.0)
 _MOE_BINARY_FRACTIONS = np.array([0.4, 0.59, 0.76, 0.84, 0.94])
 # a^3 / (M P^2) in Rsun, Msun and days, as POSYDON has it when it starts from a separation.
@@ -166,7 +171,7 @@ class Prior:
         lowest, highest = self._secondary_limits(m1)
         log_orbit = np.log10(period if self._by_period else separation)
         light, heavy = (orbit.pdf(log_orbit) for orbit in self._log_orbit)
-        orbit = np.where(m1 <= _SANA_LOWEST_MASS, light, heavy) * (1 if self._by_period else 2 / 3)
+        orbit = np.where(m1 <= SANA_LOWEST_MASS, light, heavy) * (1 if self._by_period else 2 / 3)
         fraction = self._binary_fraction(m1)
         with np.errstate(divide="ignore", invalid="ignore"):
             binary = fraction * orbit * m1 / (highest - lowest)
@@ -192,7 +197,7 @@ class Prior:
         lowest, highest = self._secondary_limits(m1)
         m2 = lowest + quantiles.get("mass_ratio", 0.0) * (highest - lowest)
         light, heavy = (orbit.ppf(quantiles["orbit"]) for orbit in self._log_orbit)
-        orbit = 10 ** np.where(m1 <= _SANA_LOWEST_MASS, light, heavy)
+        orbit = 10 ** np.where(m1 <= SANA_LOWEST_MASS, light, heavy)
         if self._by_period:
             return m1, m2, orbit, separation_from_period(m1 + m2, orbit)
         return m1, m2, np.sqrt(orbit**3 / (_KEPLER_FROM_SEPARATION * (m1 + m2))), orbit
@@ -220,30 +225,32 @@ class Prior:
         return self._options[key]
 
     def _range(self, quantity: str) -> tuple[float, float]:
-        low = require_number(f"{quantity}_min", self._options[f"{quantity}_min"], 0)
-        return low, require_number(f"{quantity}_max", self._options[f"{quantity}_max"], low)
+        low = require_number(self._options[f"{quantity}_min"], f"{quantity}_min", above=0)
+        return low, require_number(self._options[f"{quantity}_max"], f"{quantity}_max", above=low)
 
     def _read_imf(self) -> Distribution:
-        scheme = self._scheme("primary_mass", *_IMF_SLOPES, "Kroupa2001")
-        if scheme in _IMF_SLOPES:
-            return PowerLaw(_IMF_SLOPES[scheme], *self._mass_range)
+        scheme = self._scheme("primary_mass", *MASS_SCHEMES)
+        if scheme in POWER_LAW_SLOPES:
+            return PowerLaw(POWER_LAW_SLOPES[scheme], *self._mass_range)
         # POSYDON draws from this IMF sampled on an even grid, not from the law itself.
         mass = np.linspace(*self._mass_range, _KROUPA_GRID_POINTS)
-        return PiecewiseLinear(mass, mass**-0.3 / np.maximum(mass, 0.08) / np.maximum(mass, 0.5))
+        return PiecewiseLinear(mass, mass_function(scheme, mass))
 
     def _read_secondary_range(self) -> tuple[float, float] | None:
         if self._scheme("secondary_mass", "flat_mass_ratio", "q=1") == "q=1":
             return None
         key = "secondary_mass_min"
-        low = require_number(key, self._options[key], 0, self._mass_range[0], closed=True)
-        return low, require_number("secondary_mass_max", self._options["secondary_mass_max"], low)
+        low = require_number(self._options[key], key, at_least=0, at_most=self._mass_range[0])
+        return low, require_number(
+            self._options["secondary_mass_max"], "secondary_mass_max", above=low
+        )
 
     def _read_periods(self) -> tuple[Distribution, Distribution]:
         """Return the distributions of log10 P for light and for heavy primaries."""
-        self._scheme("orbital_period", "Sana+12_period_extended")
+        self._scheme("orbital_period", PERIOD_SCHEME)
         low, high = np.log10(self._range("orbital_period"))
         flat = PiecewiseLinear([low, high], [1, 1])
-        return flat, FlatThenPowerLaw(_SANA_SLOPE, _SANA_KNEE, low, high)
+        return flat, sana_periods(low, high)
 
     def _read_separations(self) -> tuple[Distribution, Distribution]:
         """Return the distribution of log10 a, which is the same for light and heavy primaries."""
@@ -252,8 +259,8 @@ class Prior:
             flat = PiecewiseLinear([low, high], [1, 1])
             return flat, flat
         key = "log_orbital_separation"
-        mean = require_number(f"{key}_mean", self._options.get(f"{key}_mean"))
-        sigma = require_number(f"{key}_sigma", self._options.get(f"{key}_sigma"), 0)
+        mean = require_number(self._options.get(f"{key}_mean"), f"{key}_mean")
+        sigma = require_number(self._options.get(f"{key}_sigma"), f"{key}_sigma", above=0)
         normal = stats.truncnorm((low - mean) / sigma, (high - mean) / sigma, mean, sigma)
         return normal, normal
 
@@ -261,5 +268,5 @@ class Prior:
         if self._scheme("binary_fraction", "const", "Moe+17-massdependent") != "const":
             return _MOE_BINARY_FRACTIONS
         key = "binary_fraction_const"
-        fraction = require_number(key, self._options[key], 0, 1, closed=True)
+        fraction = require_number(self._options[key], key, at_least=0, at_most=1)
         return np.full_like(_MOE_BINARY_FRACTIONS, fraction)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import qmc
 
+from posydon_sampling.draws.picking import thin
 from posydon_sampling.draws.record import Record
-from posydon_sampling.proposals.base import SMALLEST_GENERATION, Array, Method, Proposal, thin
+from posydon_sampling.proposals.base import SMALLEST_GENERATION, Method, Proposal
 from posydon_sampling.proposals.bumps import Heights
 from posydon_sampling.proposals.chance import Chance
 from posydon_sampling.proposals.lessons import STALE_TRUST, lessons
+from posydon_tracks.base.arrays import Floats
 
 POWERS = {"precision": 0.5, "hits": 0.8}
 DEFENCE = {"precision": (0.15, 0.7), "hits": (0.1, 0.3)}
@@ -26,7 +28,7 @@ FIRST_GAIN = 10.0
 class Adaptive(Method):
     """Refits a model of each target every generation, and always keeps some prior draws."""
 
-    def efficiency(self, known: Record, positions: Array) -> Array:
+    def efficiency(self, known: Record, positions: Floats) -> Floats:
         """Expect a jump once a few hits are known, then growth that slows near 1/rate."""
         n_stale = np.count_nonzero(known.stale)
         hit_rows = np.flatnonzero(known.hits.any(axis=1))
@@ -83,13 +85,13 @@ class Region:
             claims = self.mixture * ((weights / cover) @ parts) + TINY
             self.mixture = 0.8 * claims / claims.sum() + 0.2 / len(claims)
 
-    def densities(self, points: Array) -> tuple[Array, Heights]:
+    def densities(self, points: Floats) -> tuple[Floats, Heights]:
         """Return the wanted density, normalised roughly, and that of the mixture, exactly."""
         exponents = self.chance.bumps.exponents(points)
         parts = self.chance.bumps.densities(exponents)
         return self._score(points, exponents) / self.total, parts @ self.mixture.astype(np.float32)
 
-    def _score(self, points: Array, exponents: Heights) -> Array:
+    def _score(self, points: Floats, exponents: Heights) -> Floats:
         return self.chance(points, exponents) ** self.power
 
 
@@ -104,7 +106,7 @@ class Blend:
         self.regions, self.portions, self.n_dim = regions, np.array(portions), n_dim
         self.covers = (1 - UNIFORM_CANDIDATES) * self.portions / self.portions.sum()
 
-    def candidates(self, count: int, rng: np.random.Generator) -> Array:
+    def candidates(self, count: int, rng: np.random.Generator) -> Floats:
         """Make `count` candidates, a power of two, and return those inside the cube."""
         sobol = qmc.Sobol(self.n_dim + 1, seed=rng).random(count) + 2.0**-31
         choice, points = sobol[:, 0], sobol[:, 1:]
@@ -116,7 +118,7 @@ class Blend:
             choice -= ends[-1]
         return points[((points > 0) & (points < 1)).all(axis=1)]
 
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return `size` points in random order, and prior over proposal density at each."""
         steers_kicks = any(region.chance.terms for region in self.regions)
         count = 2 ** int(np.ceil(np.log2(size * CANDIDATES * (1 + steers_kicks))))
@@ -127,7 +129,7 @@ class Blend:
         rows, shuffle = order[rows], rng.permutation(size)
         return points[rows][shuffle], (size / (count * cover[rows] * kept))[shuffle]
 
-    def densities(self, points: Array) -> tuple[Array, Array]:
+    def densities(self, points: Floats) -> tuple[Floats, Floats]:
         """Return the wanted density and that of the candidates."""
         parts = np.array([region.densities(points) for region in self.regions])
         wanted = 1 - self.portions.sum() + self.portions @ parts[:, 0]

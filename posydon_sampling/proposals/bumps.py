@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans2
 from scipy.special import ndtri
 
-from posydon_sampling.proposals.base import Array, thin
+from posydon_sampling.draws.picking import thin
+from posydon_tracks.base.arrays import Floats
 
 Heights = NDArray[np.float32]
 
@@ -36,7 +37,7 @@ class Bumps:
     """
 
     def __init__(
-        self, columns: NDArray[np.intp], centres: Array, covariances: Array, scales: Array
+        self, columns: NDArray[np.intp], centres: Floats, covariances: Floats, scales: Floats
     ) -> None:
         self.columns, self.centres, self.scales = columns, centres, scales
         self.broadest = np.flatnonzero(scales != LONE_SCALE)[: sum(CLUSTER_COUNTS[:2])]
@@ -59,9 +60,9 @@ class Bumps:
     @classmethod
     def around(
         cls,
-        hits: Array,
+        hits: Floats,
         columns: NDArray[np.intp],
-        spacing: Array,
+        spacing: Floats,
         narrow: bool,
         rng: np.random.Generator,
     ) -> "Bumps":
@@ -93,7 +94,7 @@ class Bumps:
     def __len__(self) -> int:
         return len(self.centres)
 
-    def exponents(self, points: Array) -> Heights:
+    def exponents(self, points: Floats) -> Heights:
         """Return the logarithm of each bump, (k, m), at `points`, (k, n_dim)."""
         points, (first, second) = points[:, self.columns], self._pairs
         terms = np.column_stack(
@@ -105,7 +106,7 @@ class Bumps:
         """Return the density of each narrowed Gaussian, (k, m), given its `exponents`."""
         return heights(exponents * np.float32(NARROWING**2) + self._log_peaks)
 
-    def place(self, which: NDArray[np.intp], quantiles: Array) -> Array:
+    def place(self, which: NDArray[np.intp], quantiles: Floats) -> Floats:
         """Turn uniform `quantiles`, (k, d), into draws from the narrowed Gaussians `which`."""
         return self.centres[which] + np.einsum("kij,kj->ki", self._roots[which], ndtri(quantiles))
 
@@ -115,7 +116,7 @@ def heights(exponents: Heights) -> Heights:
     return np.exp(exponents.clip(-25, 80))
 
 
-def _clusters(hits: Array, spacing: Array, starts: Array, narrow: bool) -> tuple[Array, Array]:
+def _clusters(hits: Floats, spacing: Floats, starts: Floats, narrow: bool) -> tuple[Floats, Floats]:
     """Return the means and covariances of k-means clusters; a cluster of one is round."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About empty clusters, which are dropped below.

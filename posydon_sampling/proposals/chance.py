@@ -6,9 +6,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
-from posydon_sampling.proposals.base import Array, thin
+from posydon_sampling.draws.picking import thin
 from posydon_sampling.proposals.bumps import Bumps, Heights, heights
 from posydon_sampling.proposals.dimensions import Terms, telling_columns
+from posydon_tracks.base.arrays import Floats
 
 MOST_ROWS, PILOT_ROWS, FINAL_ROWS = 40_000, 1500, 4000
 BACKGROUND_HITS = 0.1
@@ -35,10 +36,10 @@ class Lesson:
         Whether the region is one that prior draws alone would not find.
     """
 
-    points: Array
-    labels: Array
-    ratios: Array
-    trust: Array
+    points: Floats
+    labels: Floats
+    ratios: Floats
+    trust: Floats
     narrow: bool
 
 
@@ -75,7 +76,7 @@ class Chance:
             self._slopes = np.pad(self._slopes, (0, len(self.terms)))
         self._fit(self._design(points[rows], bumps[rows]), labels[rows], trust[rows] / kept)
 
-    def __call__(self, points: Array, exponents: Heights) -> Array:
+    def __call__(self, points: Floats, exponents: Heights) -> Floats:
         """Return the chance at `points`, (k,), given the `exponents` of this model's bumps."""
         design = self._design(points, heights(exponents))
         chance = expit((design @ self._slopes + self._offset).astype(float))
@@ -83,15 +84,15 @@ class Chance:
             return np.maximum(chance - 2 * expit(self._offset), 0) * (chance / (chance + HAZE)) ** 2
         return chance
 
-    def _design(self, points: Array, bumps: Heights) -> Heights:
+    def _design(self, points: Floats, bumps: Heights) -> Heights:
         if not self.terms:
             return bumps
         return np.hstack([bumps, self.terms(*self._term_inputs(points, bumps))])
 
-    def _term_inputs(self, points: Array, bumps: Heights) -> tuple[Array, Heights]:
+    def _term_inputs(self, points: Floats, bumps: Heights) -> tuple[Floats, Heights]:
         return np.delete(points, self.bumps.columns, axis=1), bumps[:, self.bumps.broadest]
 
-    def _fit(self, design: Heights, labels: Array, trust: Array) -> None:
+    def _fit(self, design: Heights, labels: Floats, trust: Floats) -> None:
         """Run Newton's method; scikit-learn's offers neither a fixed offset nor soft labels."""
         scales = np.append(self.bumps.scales, np.full(len(self.terms), TERM_SCALE))
         penalty = scales**-2
@@ -120,6 +121,6 @@ class Chance:
             self._slopes += length * step
 
 
-def _balanced(of_hits: Array, of_misses: Array) -> Array:
+def _balanced(of_hits: Floats, of_misses: Floats) -> Floats:
     """Return priorities for thinning that give a third of the rows to hits."""
     return of_hits / of_hits.sum() + 2 * of_misses / (of_misses.sum() or 1)

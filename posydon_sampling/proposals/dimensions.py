@@ -7,8 +7,8 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from posydon_sampling.proposals.base import Array
 from posydon_sampling.proposals.bumps import Heights
+from posydon_tracks.base.arrays import Floats
 
 ALWAYS_STEERED = 3
 FEWEST_HITS, MOST_HITS = 8, 300
@@ -18,7 +18,7 @@ SIGNIFICANCE = 3.5
 MOST_TERMS = 48
 
 
-def telling_columns(hits: Array) -> NDArray[np.intp]:
+def telling_columns(hits: Floats) -> NDArray[np.intp]:
     """Return the columns of `hits`, (k, d), in which neighbouring hits are alike.
 
     Bumps learn slowly in many dimensions, so one that the target ignores is best left out.
@@ -50,7 +50,7 @@ class Terms:
     pairs: NDArray[np.intp]
 
     @classmethod
-    def significant(cls, quantiles: Array, regions: Heights, residuals: Array) -> "Terms":
+    def significant(cls, quantiles: Floats, regions: Heights, residuals: Floats) -> "Terms":
         """Return the terms that pass a score test on a model's `residuals`, (k,).
 
         `quantiles`, (k, d), are the dimensions in question and `regions`, (k, m), the bumps.
@@ -65,13 +65,13 @@ class Terms:
     def __len__(self) -> int:
         return self.pairs.shape[1]
 
-    def __call__(self, quantiles: Array, regions: Heights) -> Heights:
+    def __call__(self, quantiles: Floats, regions: Heights) -> Heights:
         """Return the value of each term, (k, n_terms)."""
         factors = _factors(quantiles, regions)
         return factors[:, self.pairs[0]] * factors[:, self.pairs[1]]
 
 
-def _factors(quantiles: Array, regions: Heights) -> Heights:
+def _factors(quantiles: Floats, regions: Heights) -> Heights:
     norms = np.sqrt(2 * np.arange(1, DEGREE + 1, dtype=np.float32) + 1)
     polynomials = legvander(2 * quantiles.astype(np.float32) - 1, DEGREE)[:, :, 1:] * norms
     ones = np.ones(len(quantiles), np.float32)

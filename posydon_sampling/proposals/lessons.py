@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posydon_sampling.draws.record import Record
-from posydon_sampling.proposals.base import Array
 from posydon_sampling.proposals.chance import Lesson
+from posydon_tracks.base.arrays import Floats
 
 NEAREST = 30
 LEVEL_RATIO = 10.0
@@ -45,8 +45,8 @@ def lessons(known: Record, target: int) -> list[Lesson]:
 
 
 def _wider_regions(
-    nearness: Array, ranked: NDArray[np.intp], masses: Array, narrowest: NDArray[np.bool_]
-) -> list[Array]:
+    nearness: Floats, ranked: NDArray[np.intp], masses: Floats, narrowest: NDArray[np.bool_]
+) -> list[Floats]:
     """Return regions of rising prior mass, up to one that prior draws find by themselves."""
     if not narrowest.any():
         return []
@@ -58,7 +58,7 @@ def _wider_regions(
     return [1.0 * (nearness >= nearness[edge]) for edge in ranked[edges]]
 
 
-def _labels(likelihood: Array, hits: NDArray[np.bool_]) -> Array:
+def _labels(likelihood: Floats, hits: NDArray[np.bool_]) -> Floats:
     """Favour likely hits: a posterior's variance goes with the square of the likelihood."""
     high = np.quantile(likelihood[hits], 0.9) if hits.any() else 0
     if high == 0:

@@ -9,7 +9,8 @@ from scipy.special import ndtr
 from scipy.stats import truncnorm
 
 from posydon_sampling.draws.record import Record
-from posydon_sampling.proposals.base import SMALLEST_GENERATION, Array, Method, Proposal
+from posydon_sampling.proposals.base import SMALLEST_GENERATION, Method, Proposal
+from posydon_tracks.base.arrays import Floats
 
 KAPPA = 2.0
 EXPLORATION_STEPS = 200
@@ -30,17 +31,17 @@ def exploration_fraction(hit_rate: float, n: int) -> float:
 class Gaussians:
     """Equal Gaussians of one `width` on `centres`, cut off at the faces of the unit cube."""
 
-    def __init__(self, centres: Array, width: float) -> None:
+    def __init__(self, centres: Floats, width: float) -> None:
         self.centres, self.width = centres, width
         self.inside = (ndtr((1 - centres) / width) - ndtr(-centres / width)).prod(axis=1)
 
-    def draw(self, size: int, rng: np.random.Generator) -> Array:
+    def draw(self, size: int, rng: np.random.Generator) -> Floats:
         """Draw as if points outside the cube were redrawn."""
         centres = rng.choice(self.centres, size, p=self.inside / self.inside.sum())
         low, high = -centres / self.width, (1 - centres) / self.width
         return truncnorm.ppf(rng.random(centres.shape), low, high, centres, self.width)
 
-    def density(self, points: Array) -> Array:
+    def density(self, points: Floats) -> Floats:
         """Return the density at `points`, whose extra columns are ignored."""
         n_dim = self.centres.shape[1]
         chunks = np.array_split(points, 1 + len(points) * len(self.centres) // PAIRS_AT_ONCE)
@@ -70,7 +71,7 @@ class Stroopwafel(Method):
             return super().generation_size(known)
         return min(n_to_explore - n_explored, max(SMALLEST_GENERATION, self.n // EXPLORATION_STEPS))
 
-    def efficiency(self, known: Record, positions: Array) -> Array:
+    def efficiency(self, known: Record, positions: Floats) -> Floats:
         explored = known.from_prior
         hopeful_rate = (known.hits[explored].any(axis=1).sum() + 1) / (explored.sum() + 2)
         n_explored, n_to_explore = self._exploration(known)
@@ -88,7 +89,7 @@ class Stroopwafel(Method):
             return self.prior
         return partial(self._refine, self._gaussians(known))
 
-    def paper_weights(self, known: Record) -> Array:
+    def paper_weights(self, known: Record) -> Floats:
         """Return the paper's weights, which pool both phases, for a run with no defensive share."""
         explored = known.from_prior.mean()
         if explored == 1:
@@ -109,7 +110,7 @@ class Stroopwafel(Method):
 
     def _refine(
         self, gaussians: Gaussians, size: int, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Floats, Floats]:
         points, _ = self.prior(size, rng)
         refined = rng.random(size) >= self.defensive
         points[refined, : self.n_dim - self.n_optional] = gaussians.draw(refined.sum(), rng)

@@ -4,9 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from posydon_sampling.loop.sampler import DEFAULT_METHOD, GOALS, METHODS
-from posydon_tracks.base.checks import fraction, require_flag, require_number, whole_number
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_sampling.sampler import DEFAULT_METHOD, GOALS, METHODS
+from posydon_tracks.base.checks import (
+    fraction,
+    require_flag,
+    require_known,
+    require_number,
+    whole_number,
+)
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 
 SECTION = "importance_sampling"
@@ -34,11 +40,11 @@ class Settings:
         require_known(self.method, METHODS, "method")
         require_known(self.goal, GOALS, "goal")
         require_known(self.keep_histories, ("hits", "all"), "keep_histories")
-        require_flag("prune", self.prune)
-        require_number("max_failed_share", self.max_failed_share, 0, 1, closed=True)
-        require_number("binary_time_limit", self.binary_time_limit, 0)
+        require_flag(self.prune, "prune")
+        require_number(self.max_failed_share, "max_failed_share", at_least=0, at_most=1)
+        require_number(self.binary_time_limit, "binary_time_limit", above=0)
         if self.steer_kicks is not None:
-            require_flag("steer_kicks", self.steer_kicks)
+            require_flag(self.steer_kicks, "steer_kicks")
         if self.stop_at_hits is not None:
             whole_number(self.stop_at_hits, "stop_at_hits", 1)
         if self.stop_at_relative_error is not None:

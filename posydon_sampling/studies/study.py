@@ -13,9 +13,9 @@ from scipy import special
 
 from posydon_sampling.draws.record import Draws, Record
 from posydon_sampling.draws.result import Result
-from posydon_sampling.loop.sampler import MAX_DRAWS, Sampler
 from posydon_sampling.population import HIT_PREFIX, LIKELIHOOD_PREFIX, POINT_PREFIX
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, Prior, marked
+from posydon_sampling.sampler import MAX_DRAWS, Sampler
 from posydon_sampling.studies.settings import Settings, read_settings
 from posydon_sampling.studies.streams import metallicity_key, run_seed
 from posydon_sampling.studies.warm_start import read_warm_start
@@ -185,7 +185,7 @@ class Study:
 def _metallicities(options: Mapping[str, Any]) -> list[float]:
     given = options.get("metallicities", [1.0])
     listed = given if isinstance(given, list | tuple) else [given]
-    values = [require_number("Each of the metallicities", value, 0) for value in listed]
+    values = [require_number(value, "Each of the metallicities", above=0) for value in listed]
     if not values or len(set(values)) < len(values):
         raise InputError(f"metallicities must list each metallicity once, unlike {given!r}.")
     return values

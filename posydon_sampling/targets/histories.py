@@ -7,12 +7,10 @@ import numpy as np
 
 from posydon_sampling.targets.names import ROLES, STARS, TEXT_COLUMNS
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.constants import LOG_TEFF_SUN
+from posydon_tracks.physics.constants import log_temperature
+from posydon_tracks.physics.states import COMPACT, NS_OR_BH
 
 Rows = Mapping[str, np.ndarray]
-
-NS_OR_BH = ("NS", "BH")
-COMPACT = ("WD", "NS", "BH")
 
 
 def is_one_of(column: np.ndarray, values: Collection[str]) -> np.ndarray:
@@ -83,7 +81,7 @@ class Histories(Rows):
         if prefix in ROLES:
             return self._by_role(prefix, quantity)
         if prefix in STARS and quantity == "log_Teff":
-            return LOG_TEFF_SUN + self[f"{prefix}_log_L"] / 4 - self[f"{prefix}_log_R"] / 2
+            return log_temperature(self[f"{prefix}_log_L"], self[f"{prefix}_log_R"])
         match name:
             case "total_mass":
                 return np.nansum([self["S1_mass"], self["S2_mass"]], axis=0)

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from posydon_sampling.targets.histories import COMPACT, NS_OR_BH, Histories, is_one_of
+from posydon_sampling.targets.histories import Histories, is_one_of
 from posydon_sampling.targets.names import STARS
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.states import NO_BINARY, NOT_LIVING, NS_OR_BH
 
 RowTest = Callable[[Histories], np.ndarray]
 
 ORBITING = ("detached", "RLO1", "RLO2")
-NO_LONGER_A_BINARY = ("merged", "disrupted", "initial_RLOF", "initially_single_star")
-NOT_LIVING = (*COMPACT, "massless_remnant")
 
 XRB_LIMITS = {
     "XRB": (),
@@ -97,7 +97,7 @@ def _xrb_ruled_out(excluded_donors: tuple[str, ...], rows: Histories) -> np.ndar
     useless = _stars_in(rows, tuple(set(excluded_donors) - set(NS_OR_BH)))
     no_donor = np.logical_and(*_stars_in(rows, excluded_donors))
     no_accretor = np.logical_and(*_stars_in(rows, ("WD",)))
-    unbound = is_one_of(rows["state"], NO_LONGER_A_BINARY)
+    unbound = is_one_of(rows["state"], NO_BINARY)
     return unbound | useless[0] | useless[1] | no_donor | no_accretor
 
 
@@ -116,7 +116,7 @@ def _is_orbiting_pair(pair: tuple[tuple[str, ...], ...], rows: Histories) -> np.
 
 def _pair_ruled_out(rows: Histories) -> np.ndarray:
     useless = np.logical_or(*_stars_in(rows, ("WD", "massless_remnant")))
-    return useless | is_one_of(rows["state"], NO_LONGER_A_BINARY)
+    return useless | is_one_of(rows["state"], NO_BINARY)
 
 
 def _is_burst(rows: Histories) -> np.ndarray:

@@ -5,13 +5,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from numbers import Real
 
 import numpy as np
 
 from posydon_sampling.targets.histories import Rows, is_one_of
 from posydon_sampling.targets.names import TEXT_COLUMNS, TEXT_VALUES, require_column
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import is_number, require_known
+from posydon_tracks.base.errors import InputError
 
 MAX_LIMIT_LENGTH = 1000
 _MIRRORED = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE, ast.Eq: ast.Eq}
@@ -50,11 +50,6 @@ class Choice:
     def holds(self, rows: Rows) -> np.ndarray:
         """Mark the rows that meet the limit."""
         return is_one_of(rows[self.column], self.values) == self.wanted
-
-
-def is_number(value: object) -> bool:
-    """Say whether a setting is a finite number."""
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(float(value)) < math.inf
 
 
 def parse_limit(text: object) -> Range | Choice:

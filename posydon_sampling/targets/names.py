@@ -1,6 +1,7 @@
 """The columns that a target can name, and the values that the text columns take."""
 
-from posydon_tracks.base.errors import require_known
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.physics.states import BINARY_STATES, EVENTS, STAR_STATES
 
 BINARY_COLUMNS = (
     "state", "event", "time", "separation", "orbital_period", "eccentricity",
@@ -33,23 +34,6 @@ ALL_COLUMNS = (
     *(f"{prefix}_{name}" for prefix in STARS + ROLES for name in (*STAR_COLUMNS, "log_Teff")),
 )
 
-BINARY_STATES = (
-    "initially_single_star", "detached", "RLO1", "RLO2", "contact", "disrupted", "merged",
-    "initial_RLOF",
-)  # fmt: skip
-EVENTS = (
-    "ZAMS", "oRLO1", "oRLO2", "oCE1", "oCE2", "oDoubleCE1", "oDoubleCE2", "oMerging1", "oMerging2",
-    "CC1", "CC2", "CO_contact", "maxtime", "MaxTime_exceeded", "END",
-)  # fmt: skip
-_BURNING_STAGES = (
-    "Core_H_burning", "Shell_H_burning", "Core_He_burning", "Shell_He_burning", "Core_He_depleted",
-    "Core_C_burning", "Core_C_depleted", "non_burning",
-)  # fmt: skip
-_SURFACES = ("H-rich", "accreted_He", "stripped_He")
-STAR_STATES = (
-    "WD", "NS", "BH", "massless_remnant",
-    *(f"{surface}_{stage}" for surface in _SURFACES for stage in _BURNING_STAGES),
-)  # fmt: skip
 
 TEXT_VALUES = {
     "state": BINARY_STATES,
@@ -62,8 +46,3 @@ TEXT_COLUMNS = frozenset({*TEXT_VALUES, "mass_transfer_case"})
 def require_column(name: object) -> None:
     """Raise `InputError`, with the nearest spelling, unless a target can use this column."""
     require_known(name, ALL_COLUMNS, "column in a target")
-
-
-def swap_stars(name: str) -> str:
-    """Turn an ``S1_`` column into its ``S2_`` twin, and the reverse."""
-    return {"S1_": "S2_", "S2_": "S1_"}.get(name[:3], name[:3]) + name[3:]

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posydon_sampling.targets.histories import COMPACT, Histories, is_one_of
-from posydon_sampling.targets.limits import Range, distance, is_number
+from posydon_sampling.targets.histories import Histories, is_one_of
+from posydon_sampling.targets.limits import Range, distance
 from posydon_sampling.targets.names import STARS, TEXT_COLUMNS, require_column
+from posydon_tracks.base.checks import is_number
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.columns import ON_ABOVE
+from posydon_tracks.physics.states import NOT_LIVING
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(24)
 
@@ -73,7 +75,7 @@ class Segments:
         joined = eligible[:-1] & eligible[1:] & (duration > 0) & ~rows.is_last()[:-1]
         # A merger's first row still holds both stars.
         for flag in (
-            *(is_one_of(rows[f"{star}_state"], (*COMPACT, "massless_remnant")) for star in STARS),
+            *(is_one_of(rows[f"{star}_state"], NOT_LIVING) for star in STARS),
             rows["state"] == "merged",
         ):
             joined &= flag[:-1] == flag[1:]

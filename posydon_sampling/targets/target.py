@@ -9,17 +9,11 @@ import numpy as np
 
 from posydon_sampling.targets.histories import Histories, Rows
 from posydon_sampling.targets.kinds import find_kind
-from posydon_sampling.targets.limits import (
-    Choice,
-    Range,
-    distance,
-    intersect,
-    is_number,
-    parse_limit,
-)
+from posydon_sampling.targets.limits import Choice, Range, distance, intersect, parse_limit
 from posydon_sampling.targets.observed import Segments, likelihood, parse_measurements
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import require_flag, require_known, require_number
+from posydon_tracks.base.errors import InputError
 
 MAX_TARGETS = 32
 
@@ -80,10 +74,8 @@ class Target:
         name: str | None = None,
     ) -> None:
         require_known(when, ("ever", "end"), "value of the target's 'when'")
-        if not is_number(n_sigma) or n_sigma <= 0:
-            raise InputError(f"The target's n_sigma must be a positive number, not {n_sigma!r}.")
-        if not isinstance(white_dwarf_donors, bool):
-            raise InputError(f"white_dwarf_donors must be True or False: {white_dwarf_donors!r}.")
+        require_number(n_sigma, "The target's n_sigma", above=0)
+        require_flag(white_dwarf_donors, "white_dwarf_donors")
         if kind is None and not (limits or observed or function):
             raise InputError("A target needs a kind, limits, observed values or a function.")
         self._at_end = when == "end"

@@ -1,48 +1,69 @@
-"""Checks of single arguments and ini values, with messages that name them."""
+"""Checks of single arguments and ini values; each raises an `InputError` that names the value."""
 
+import difflib
 import math
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 from posydon_tracks.base.errors import InputError
 
 
-def whole_number(value: Any, name: str, lowest: int, highest: float = math.inf) -> int:
-    """Return `value` as an int (1e5 will do), or raise `InputError`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    number = int(value)  # type: ignore[call-overload]
-    if number < lowest:
-        raise InputError(f"{name} must be at least {lowest}, not {number}.")
-    if number > highest:
-        raise InputError(f"{name} can be at most {highest:,}, not {number:,}.")
-    return number
+def require_known(name: object, known: Iterable[str], what: str) -> None:
+    """Raise `InputError`, with the nearest right spelling, unless `name` is in `known`."""
+    choices = list(known)
+    if name in choices:
+        return
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    if nearest:
+        hint = f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    else:
+        hint = f"Choose from: {', '.join(choices)}."
+    raise InputError(f"Unknown {what}: {name!r}. {hint}")
 
 
-def fraction(value: Any, name: str) -> float:
-    """Return `value` if it lies strictly between 0 and 1, or raise `InputError`."""
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must lie between 0 and 1 (0.02 is 2%), not {value!r}.")
-    return float(value)
+def is_number(value: Any) -> bool:
+    """Say whether `value` is a finite number, and no flag."""
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    return is_real and abs(value) < math.inf
 
 
 def require_number(
-    key: str, value: Any, low: float = -math.inf, high: float = math.inf, *, closed: bool = False
+    value: Any,
+    name: str,
+    *,
+    above: float = -math.inf,
+    at_least: float = -math.inf,
+    below: float = math.inf,
+    at_most: float = math.inf,
 ) -> float:
-    """Return `value` if it is a finite number between the limits, which count if `closed`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"{key} must be a number, not {value!r}.")
-    number = float(value)
-    if not (low <= number <= high if closed else low < number < high):
-        above, below = ("at least", "at most") if closed else ("above", "below")
-        limits = [f"{above} {low:g}"] * (low > -math.inf) + [f"{below} {high:g}"] * (
-            high < math.inf
-        )
-        raise InputError(f"{key} = {value!r} is out of range: it must be {' and '.join(limits)}.")
-    return number
+    """Return `value` as a float, if it is a finite number within the limits."""
+    if is_number(value) and above < value < below and at_least <= value <= at_most:
+        return float(value)
+    limits = {"above": above, "at least": at_least, "below": below, "at most": at_most}
+    rules = [f" {word} {limit:g}" for word, limit in limits.items() if math.isfinite(limit)]
+    rule = " and".join(rules) if is_number(value) else " a number"
+    raise InputError(f"{name} must be{rule}, not {value!r}.")
 
 
-def require_flag(key: str, value: Any) -> None:
-    """Raise `InputError` unless `value` is True or False."""
+def whole_number(value: Any, name: str, lowest: int, highest: float = math.inf) -> int:
+    """Return `value` as an int, if it is a whole number within the limits; 1e5 will do."""
+    if not is_number(value) or value % 1 != 0:
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    if value < lowest:
+        raise InputError(f"{name} must be at least {lowest}, not {int(value)}.")
+    if value > highest:
+        raise InputError(f"{name} can be at most {highest:,}, not {int(value):,}.")
+    return int(value)
+
+
+def fraction(value: Any, name: str) -> float:
+    """Return `value` as a float, if it lies strictly between 0 and 1."""
+    return require_number(value, f"{name} (0.02 is 2%)", above=0, below=1)
+
+
+def require_flag(value: Any, name: str) -> None:
+    """Refuse anything but True and False."""
     if not isinstance(value, bool):
-        raise InputError(f"{key} must be True or False, without quotes, not {value!r}.")
+        raise InputError(f"{name} must be True or False, without quotes, not {value!r}.")

@@ -18,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.base.files import check_output, protect_posydon_file
+    from posydon_tracks.base.files import check_output
+    from posydon_tracks.base.hdf5 import protect_posydon_file
     from posydon_tracks.model.interpolator import TrackInterpolator
 
     check_output(args.output, args.grid)

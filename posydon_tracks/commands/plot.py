@@ -94,8 +94,8 @@ def _classes(args: argparse.Namespace, figure: "Figure") -> None:
 def _errors(args: argparse.Namespace, figure: "Figure") -> None:
     """The distributions of the errors that `validate` sums up."""
     from posydon_tracks.methods import METHODS
-    from posydon_tracks.model.validation import validate
     from posydon_tracks.plots.interpolation import MEASURES, plot_errors
+    from posydon_tracks.validation import validate
 
     validation = validate(args.grid, args.validation, args.methods or tuple(METHODS))
     figure.set_size_inches(11, 6.5)
@@ -106,7 +106,7 @@ def _errors(args: argparse.Namespace, figure: "Figure") -> None:
 
 
 def _model(path: str) -> "TrackInterpolator":
-    from posydon_tracks.base.files import open_hdf5
+    from posydon_tracks.base.hdf5 import open_hdf5
     from posydon_tracks.model.interpolator import TrackInterpolator
 
     with open_hdf5(path) as file:

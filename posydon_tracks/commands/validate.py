@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.base.errors import require_known
+    from posydon_tracks.base.checks import require_known
     from posydon_tracks.base.files import atomic_path, check_output
-    from posydon_tracks.model.validation import validate
+    from posydon_tracks.validation import validate
 
     if args.output:
         check_output(args.output, args.grid, args.validation or args.grid)

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from posydon_tracks.base.arrays import row_ranges
 from posydon_tracks.grids.encoding import decode
 from posydon_tracks.physics.columns import TIME, positions
 from posydon_tracks.physics.constants import LOG_TEFF_SUN
-from posydon_tracks.tracks.table import Tracks, row_ranges
+from posydon_tracks.tracks.table import Tracks
 
 NO_TRACK_CLASS = "initial_MT"
 """The class of binaries that overflow at birth, and so have no track."""

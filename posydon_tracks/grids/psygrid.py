@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import DISK_FULL, PathLike, open_hdf5
+from posydon_tracks.base.files import DISK_FULL, PathLike
+from posydon_tracks.base.hdf5 import open_hdf5
 from posydon_tracks.grids.encoding import encode
 from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
 from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, SEPARATION, TIME

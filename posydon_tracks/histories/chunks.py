@@ -1,8 +1,6 @@
 """Reading POSYDON's ``history`` table a few whole binaries at a time."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -11,15 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from posydon_tracks.base.errors import InputError, require_known
-from posydon_tracks.base.files import PathLike, naming_damage, open_hdf5
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import PathLike
 from posydon_tracks.ini.history_columns import BINARY_COLUMNS, STAR_COLUMNS, missing_column
+from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED, TIME_LIMIT_EVENTS
+from posydon_tracks.populations.tables import open_population, record_columns
 
 Column = Any  # a float array, or a pandas.Categorical for text
 Source: TypeAlias = PathLike | pd.DataFrame
 
 CHUNK_ROWS = 100_000
-PARTIAL_HISTORY_EVENTS = ("CUT_SHORT", "ROWS_DROPPED_END")
 _TEXT_SUFFIXES = ("state", "event", "step_names", "mass_transfer_case")
 _NO_TEXT = {"", "nan", "None", "<NA>"}
 _SELECTABLE = {"step_names", *BINARY_COLUMNS, *(f"S{k}_{n}" for k in "12" for n in STAR_COLUMNS)}
@@ -83,12 +83,12 @@ class Chunk:
     @cached_property
     def reached_time_limit(self) -> NDArray[np.bool_]:
         """Which binaries were stopped by ``max_simulation_time``."""
-        return self.any_row(self["event"].isin(("maxtime", "MaxTime_exceeded")))
+        return self.any_row(self["event"].isin(TIME_LIMIT_EVENTS))
 
     @cached_property
     def is_partial(self) -> NDArray[np.bool_]:
         """Which binaries had their rows dropped, or their evolution cut, by the sampler."""
-        return self["event"][self.last_rows].isin(PARTIAL_HISTORY_EVENTS)
+        return self["event"][self.last_rows].isin((CUT_SHORT, ROWS_DROPPED))
 
 
 def _suggest_or_name_the_ini_line(name: str, names: Iterable[str]) -> None:
@@ -127,21 +127,6 @@ def _categorise(texts: Mapping[str, NDArray]) -> dict[str, Column]:
     }
 
 
-@contextmanager
-def open_population(path: PathLike) -> Iterator[pd.HDFStore]:
-    """Open a POSYDON population file for reading, or say why it is none."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(
-            f"Expected a population file or a history DataFrame, not a {type(path).__name__}. "
-            "For a POSYDON Population, pass its filename."
-        )
-    with open_hdf5(path) as file, naming_damage(path):
-        if "history" not in file:
-            raise InputError(f"{path} is not a POSYDON population file: it has no history table.")
-    with naming_damage(path), pd.HDFStore(path, "r") as store:
-        yield store
-
-
 def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -> Iterator[Chunk]:
     """Yield the history of every binary, or of the one with index `binary`, in file order.
 
@@ -176,7 +161,7 @@ def _read_pieces(source: Source, binary: int | None) -> Iterator[tuple[NDArray, 
     if isinstance(source, pd.DataFrame):
         yield from _frame_pieces(source, binary)
         return
-    with open_population(source) as store:
+    with open_population(source, "history") as store:
         storer = store.get_storer("history")
         if not storer.is_table or any(axis.meta for axis in storer.values_axes):
             yield from _frame_pieces(store["history"], binary)
@@ -217,12 +202,3 @@ def _table_pieces(storer: Any) -> Iterator[tuple[NDArray, dict]]:
             continue
         start += len(records)
         yield np.array(records["index"], dtype=np.int64), record_columns(storer, records)
-
-
-def record_columns(storer: Any, records: NDArray) -> dict[str, NDArray]:
-    """Split the records of a pandas table into its columns, leaving text as bytes."""
-    return {
-        name: records[axis.cname].reshape(len(records), -1)[:, position]
-        for axis in storer.values_axes
-        for position, name in enumerate(axis.values)
-    }

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.arrays import Floats, Mask
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.intervals import Intervals
-from posydon_tracks.histories.rows import STATES, Rows
-from posydon_tracks.physics.accretion import Floats
+from posydon_tracks.histories.rows import Rows
+from posydon_tracks.physics.states import BINARY_STATES, FAILED_STATE, STAR_STATES
 
 Condition = str | Callable[[Rows], ArrayLike]
-Mask = NDArray[np.bool_]
 
+_STATES = (*BINARY_STATES, FAILED_STATE, *STAR_STATES)
 _BISECTIONS = 30
 _COMPARISON_PROBES = 2
 _FUNCTION_PROBES = 16
@@ -108,7 +110,7 @@ def _from_syntax(node: ast.expr) -> _Logic | _Test:
         columns = {name: pd.Series(rows[name]) for name in names}
         if len(names) == 1 and names[0].endswith("state"):
             for word in words:
-                require_known(word, [*STATES, *columns[names[0]].cat.categories], "state")
+                require_known(word, [*_STATES, *columns[names[0]].cat.categories], "state")
         try:
             return pd.eval(text, engine="python", resolvers=[columns])
         except (TypeError, ValueError, NotImplementedError) as error:

@@ -9,21 +9,20 @@ interval, in which most quantities are unknown.
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import exprel
 
+from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.chunks import Chunk, Column
-from posydon_tracks.histories.rows import (
-    COMPACT,
-    NOT_SHINING,
-    TRANSFERRING,
-    Rows,
-    blank,
-    choose,
-    stored_column,
-)
-from posydon_tracks.physics.accretion import Floats
+from posydon_tracks.histories.rows import Rows, blank, choose, stored_column
 from posydon_tracks.physics.columns import LG_OVERFLOW, OFF, ON_ABOVE
+from posydon_tracks.physics.states import (
+    COMPACT,
+    ENVELOPE_EVENTS,
+    FAILED_STATE,
+    NOT_LIVING,
+    TRANSFERRING,
+)
+from posydon_tracks.tracks.between_rows import mean_rate
 
 INSTANT = 1e-3  # yr
 INSTANT_STEPS = ("step_SN", "step_CE")
@@ -51,7 +50,7 @@ class Intervals:
         opens_phase = chunk.is_first | np.r_[True, step.codes[1:] != step.codes[:-1]]
         phase = np.cumsum(opens_phase) - 1
         in_grid = ~step.isin(_STEPS_WITHOUT_TRANSFER)
-        alive = chunk["state"] != "ERR"
+        alive = chunk["state"] != FAILED_STATE
         # A stock step writes one row, or two with its start; it names only the first.
         named = np.bincount(phase, alive & ~chunk["step_names"].isna())[phase]
         resolved = (np.bincount(phase, alive)[phase] >= 3) | (in_grid & (named >= 2))
@@ -144,8 +143,8 @@ class Intervals:
 
     def _is_inert(self, state: Column, quantity: str) -> NDArray[np.bool_]:
         if quantity == "state":
-            return np.where(self.in_grid, state.isin(COMPACT), state.isin(NOT_SHINING))
-        return state.isin(NOT_SHINING) & ~self.in_grid & (quantity != "lg_mdot")
+            return np.where(self.in_grid, state.isin(COMPACT), state.isin(NOT_LIVING))
+        return state.isin(NOT_LIVING) & ~self.in_grid & (quantity != "lg_mdot")
 
     def unresolved_error(self, interval: int, task: str, other_remedy: str = "") -> InputError:
         """Return the error for a `task` that needs the inside of an unresolved interval."""
@@ -175,13 +174,12 @@ class Intervals:
         low, high = (side[which] for side in self.ends("lg_mtransfer_rate"))
 
         def integral(start: Floats | float, end: Floats | float) -> Floats:
-            mean = exprel(np.log(10) * (high - low) * (end - start))
-            rate = np.where(low > ON_ABOVE, 10 ** (low + start * (high - low)), 0.0)
-            return rate * mean * self.duration[which] * (end - start)
+            rate = mean_rate(low + start * (high - low), low + end * (high - low))
+            return np.where(low > ON_ABOVE, rate, 0.0) * self.duration[which] * (end - start)
 
         # The runaway into a common envelope is far steeper than any curve through two rows, so
         # there the mass that the donor lost sets the scale.
-        runaway = self.closing_event(which).isin(("oCE1", "oCE2", "oDoubleCE1", "oDoubleCE2"))
+        runaway = self.closing_event(which).isin(ENVELOPE_EVENTS)
         lost = np.maximum(*(np.subtract(*self.ends(f"S{k}_mass"))[which] for k in "12")).clip(0)
         whole = integral(0.0, 1.0)
         scale = np.divide(lost, whole, out=np.ones_like(whole), where=runaway & (whole > lost))

@@ -8,19 +8,7 @@ from numpy.typing import NDArray
 
 from posydon_tracks.histories.chunks import Chunk, Column
 from posydon_tracks.physics.constants import log_temperature, separation_from_period
-
-COMPACT = ("BH", "NS", "WD")
-NOT_SHINING = (*COMPACT, "massless_remnant")
-TRANSFERRING = ("RLO1", "RLO2", "contact")
-BOUND = ("detached", *TRANSFERRING)
-_BURNING = ("Core_H", "Shell_H", "Core_He", "Shell_He", "Core_C", "non")
-_STAGES = (*(f"{fuel}_burning" for fuel in _BURNING), "Core_He_depleted", "Core_C_depleted")
-STATES = (
-    *BOUND,
-    *("disrupted", "merged", "initial_RLOF", "initially_single_star", "ERR"),
-    *NOT_SHINING,
-    *(f"{kind}_{stage}" for kind in ("H-rich", "stripped_He", "accreted_He") for stage in _STAGES),
-)
+from posydon_tracks.physics.states import BOUND, COMPACT, NOT_LIVING
 
 
 def choose(mask: NDArray[np.bool_], chosen: Column, other: Column) -> Column:
@@ -104,6 +92,6 @@ def stored_column(chunk: Chunk, name: str) -> Column:
 
 def accretor_number(state: Column, first: Column, second: Column) -> NDArray[np.int_]:
     """Return 1 or 2 for the compact object of a bound pair with a star, and otherwise 0."""
-    first_accretes = first.isin(COMPACT) & ~second.isin(NOT_SHINING)
-    second_accretes = second.isin(COMPACT) & ~first.isin(NOT_SHINING)
+    first_accretes = first.isin(COMPACT) & ~second.isin(NOT_LIVING)
+    second_accretes = second.isin(COMPACT) & ~first.isin(NOT_LIVING)
     return state.isin(BOUND) * (first_accretes + 2 * second_accretes)

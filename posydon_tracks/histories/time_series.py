@@ -1,22 +1,24 @@
 """The time series of a population: lives, snapshots, durations and episodes."""
 
 import logging
-import numbers
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from posydon_tracks.base.checks import require_number
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.chunks import Chunk, Source, open_population, read_chunks
-from posydon_tracks.histories.conditions import Condition, Conditions, Pieces
-from posydon_tracks.histories.intervals import INSTANT, INSTANT_STEPS, Intervals
-from posydon_tracks.histories.rows import TRANSFERRING, Rows, blank, choose, to_frame
+from posydon_tracks.histories.chunks import Chunk, Source, read_chunks
+from posydon_tracks.histories.conditions import Condition, Conditions
+from posydon_tracks.histories.durations import episodes, totals
+from posydon_tracks.histories.intervals import Intervals
+from posydon_tracks.histories.rows import Rows, to_frame
+from posydon_tracks.histories.snapshots import snapshot
+from posydon_tracks.physics.states import TRANSFERRING
+from posydon_tracks.populations.tables import open_population
 
 logger = logging.getLogger(__name__)
-
-_AT_BOTH_ENDS = ("age", "S1_mass", "S2_mass", "orbital_period")
 
 
 class TimeSeries:
@@ -36,7 +38,7 @@ class TimeSeries:
 
     def __init__(self, history: Source, binaries: Iterable[int] | str | None = None) -> None:
         if not isinstance(history, pd.DataFrame):
-            with open_population(history):
+            with open_population(history, "history"):
                 pass
         self._history = history
         self._kept_only = isinstance(binaries, str) and binaries == "kept"
@@ -106,18 +108,7 @@ class TimeSeries:
             If the answer depends on a phase that has no time series.
         """
         parsed = Conditions(conditions)
-
-        def totals(chunk: Chunk) -> pd.DataFrame:
-            intervals = Intervals(chunk)
-            pieces, holds = parsed.split(intervals)
-            binary, count = intervals.binary[pieces.which[holds]], len(chunk.first_rows)
-            sums = {
-                name: np.bincount(binary, values, count).astype(float)
-                for name, values in _amounts(intervals, pieces[holds]).items()
-            }
-            return to_frame(sums, chunk.index[chunk.first_rows])
-
-        return self._collect(totals)
+        return self._collect(lambda chunk: totals(Intervals(chunk), parsed))
 
     def episodes(self, *conditions: Condition) -> pd.DataFrame:
         """Return each unbroken stretch of mass transfer, or of the conditions given.
@@ -133,13 +124,12 @@ class TimeSeries:
             ``peak_lg_mtransfer_rate``; and the ``event`` that ended it, if any.
         """
         parsed = Conditions(conditions or [f"state in {list(TRANSFERRING)}"])
-        return self._collect(lambda chunk: _episodes(Intervals(chunk), parsed))
+        return self._collect(lambda chunk: episodes(Intervals(chunk), parsed))
 
     def _at(self, clock: str, moment: float, columns: Sequence[str] | None) -> pd.DataFrame:
-        if not isinstance(moment, numbers.Real) or not 0 <= moment < np.inf:
-            raise InputError(f"The {clock} must be a number of years from 0 up, not {moment!r}.")
+        require_number(moment, f"The {clock}, in years,", at_least=0)
         names = [columns] if isinstance(columns, str) else columns
-        frame = self._collect(lambda chunk: _snapshot(Intervals(chunk), clock, moment, names))
+        frame = self._collect(lambda chunk: snapshot(Intervals(chunk), clock, moment, names))
         for status in ("unresolved", "not_reached"):
             if count := (frame["status"] == status).sum():
                 logger.warning("%d binaries have the status %r and NaN values.", count, status)
@@ -178,94 +168,3 @@ def _require_whole(chunk: Chunk, remedy: str) -> None:
     if chunk.is_partial.any():
         index = chunk.index[chunk.first_rows][chunk.is_partial][0]
         raise InputError(f"The sampler did not keep the history of binary {index}; {remedy}.")
-
-
-def _amounts(intervals: Intervals, pieces: Pieces) -> dict[str, NDArray]:
-    without_rate = pieces.which[(intervals.in_grid & ~intervals.resolved)[pieces.which]]
-    if len(without_rate):
-        raise intervals.unresolved_error(without_rate[0], "tell how much mass was transferred")
-    share = pieces.end - pieces.start
-    amounts = {
-        "duration": share * intervals.duration[pieces.which],
-        "transferred_mass": intervals.transferred_mass(pieces.which, pieces.start, pieces.end),
-    }
-    for star in ("S1", "S2"):
-        start, end = intervals.ends(f"{star}_mass")
-        # Part of a phase without rows holds an unknown part of its change.
-        known = intervals.known(f"{star}_mass")[pieces.which] | (share == 1)
-        amounts[f"{star}_mass_change"] = blank(share * (end - start)[pieces.which], ~known)
-    return amounts
-
-
-def _episodes(intervals: Intervals, conditions: Conditions) -> pd.DataFrame:
-    chunk = intervals.chunk
-    pieces, holds = conditions.split(intervals)
-    counts = holds | (intervals.duration[pieces.which] > INSTANT)
-    pieces, holds = pieces[counts], holds[counts]
-    era = np.cumsum(chunk.is_first | chunk.step.isin(INSTANT_STEPS))[intervals.row[pieces.which]]
-    run = (era + np.cumsum(~holds))[holds]
-    pieces = pieces[holds]
-    first, last = (np.flatnonzero(np.diff(run, **{side: -1})) for side in ("prepend", "append"))
-
-    opening = intervals.at(pieces.which[first], pieces.start[first])
-    closing = intervals.at(pieces.which[last], pieces.end[last])
-    middle = intervals.at(pieces.which, (pieces.start + pieces.end) / 2)
-    table = {name: opening[name] for name in ("step_names", "S1_state", "S2_state")}
-    one, two = (np.add.reduceat(middle["state"] == f"RLO{k}", first) for k in "12")
-    contact = np.add.reduceat(middle["state"] == "contact", first)
-    amounts = {name: np.add.reduceat(v, first) for name, v in _amounts(intervals, pieces).items()}
-    first_loses_more = amounts["S1_mass_change"] <= amounts["S2_mass_change"]
-    first_donates = np.where((one > 0) != (two > 0), one > 0, first_loses_more)
-    table["donor"] = np.where(one + two + contact > 0, 2 - first_donates, 0)
-    table |= amounts
-    for name in _AT_BOTH_ENDS:
-        known = intervals.known(name)[pieces.which]
-        table[f"{name}_start"] = blank(opening[name], (~known & (pieces.start > 0))[first])
-        table[f"{name}_end"] = blank(closing[name], (~known & (pieces.end < 1))[last])
-    rates = (
-        intervals.at(pieces.which, at)["lg_mtransfer_rate"] for at in (pieces.start, pieces.end)
-    )
-    table["peak_lg_mtransfer_rate"] = np.maximum.reduceat(np.maximum(*rates), first)
-    last_row = intervals.row[pieces.which[last]]
-    table["event"] = blank(intervals.closing_event(pieces.which[last]), pieces.end[last] < 1)
-    return to_frame(table, chunk.index[last_row])
-
-
-def _snapshot(
-    intervals: Intervals, clock: str, moment: float, names: Sequence[str] | None
-) -> pd.DataFrame:
-    chunk = intervals.chunk
-    times = Rows.of(chunk)[clock]
-    passed = np.where(times <= moment, np.arange(len(times)), -1)
-    row = np.maximum.reduceat(passed, chunk.first_rows)
-    born = row >= 0
-    row, last_row = row[born], chunk.last_rows[born]
-
-    interval_ending_at = np.full(len(times) + 1, -1)
-    interval_ending_at[intervals.row] = np.arange(len(intervals))
-    which = interval_ending_at[row + 1]
-    between = (which >= 0) & (times[row] < moment)
-    which = which[between]
-    for interval in which[(intervals.in_grid & ~intervals.resolved)[which]]:
-        raise intervals.unresolved_error(interval, f"give the population at {moment:.3g} yr")
-
-    status = np.full(len(row), "evolving", dtype=object)
-    over = ~between & (row == last_row)
-    failed = ~between & (chunk["state"][np.minimum(row + 1, last_row)] == "ERR")
-    out_of_time = chunk.reached_time_limit[born]
-    status[over & ~out_of_time] = "ended"
-    status[over & out_of_time & (times[row] < moment)] = "not_reached"
-    status[failed] = "failed"
-    status[np.flatnonzero(between)[~intervals.resolved[which]]] = "unresolved"
-
-    stored = Rows.of(chunk, row)
-    inside = intervals.at(which, (moment - times[row][between]) / intervals.duration[which])
-    position = (np.cumsum(between) - 1).clip(0)
-    table = {"status": status}
-    for name in names or ["age", *(name for name in chunk.names if name != "step_times")]:
-        column = blank(stored[name], status == "not_reached")
-        if len(which):
-            values = blank(inside[name], ~intervals.known(name)[which])
-            column = choose(between, values[position], column)
-        table[name] = column
-    return to_frame(table, chunk.index[row])

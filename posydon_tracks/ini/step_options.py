@@ -1,12 +1,12 @@
 """The keys of a track step's ini section, and the check of their values."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import is_number, require_flag, require_known, require_number
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.methods import DEFAULT_METHOD, METHODS
-from posydon_tracks.tracks.between_rows import DEFAULT_TOLERANCE
+from posydon_tracks.tracks import DEFAULT_TOLERANCE
 
 TRACK_DEFAULTS: dict[str, Any] = {
     "track_method": DEFAULT_METHOD,
@@ -31,17 +31,16 @@ def check_step_options(options: Mapping[str, Any], where: str) -> None:
         require_known(key, KEYS, f"key in {where}")
         if key in _CHOICES:
             require_known(value, _CHOICES[key], f"{key} in {where}")
-        elif key in _SWITCHES and value not in (True, False):
-            raise InputError(f"{key} in {where} must be True or False, not {value!r}.")
+        elif key in _SWITCHES and value not in (0, 1):
+            require_flag(value, f"{key} in {where}")
         elif key in _TEXTS and not isinstance(value, str | None):
             raise InputError(f"{key} in {where} must be quoted text or None, not {value!r}.")
 
     tolerance = options.get("track_tolerance", DEFAULT_TOLERANCE)
-    if not (_is_number(tolerance) and 0 <= tolerance <= 1):
-        raise InputError(f"track_tolerance in {where} must be from 0 to 1, not {tolerance!r}.")
+    require_number(tolerance, f"track_tolerance in {where}", at_least=0, at_most=1)
 
     if options.get("stop_method") == "stop_at_condition" and not (
-        options.get("stop_var_name") and _is_number(options.get("stop_value"))
+        options.get("stop_var_name") and is_number(options.get("stop_value"))
     ):
         raise InputError(f"'stop_at_condition' in {where} needs a stop_var_name and a stop_value.")
 
@@ -57,7 +56,3 @@ def check_step_options(options: Mapping[str, Any], where: str) -> None:
             f"Set track_interpolation = False in {where}. It switches on POSYDON's copying of "
             "the nearest run, and a track step gives its rows without it."
         )
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)

@@ -4,7 +4,11 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import (
+    require_known,
+    whole_number,
+)
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini.file import HOOKS, IniFile
 
 OPTIONS_SECTION = "BinaryPopulation_options"
@@ -69,10 +73,9 @@ def make_runnable(ini: IniFile) -> None:
             )
         ini.set(OPTIONS_SECTION, "metallicities", listed)
     count = ini.get(OPTIONS_SECTION, "number_of_binaries", 1)
-    if not isinstance(count, int | float) or count < 1 or count % 1 != 0:
-        raise InputError(f"{ini.name}: number_of_binaries must be a whole number, not {count!r}.")
+    whole = whole_number(count, f"{ini.name}: number_of_binaries", 1)
     if isinstance(count, float):
-        ini.set(OPTIONS_SECTION, "number_of_binaries", int(count))
+        ini.set(OPTIONS_SECTION, "number_of_binaries", whole)
 
 
 def _resembles(name: str, known: Iterable[str]) -> bool:

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from posydon_tracks.base.errors import require_known
+from posydon_tracks.base.checks import require_known
 
 if TYPE_CHECKING:
     from posydon_tracks.methods.base import Method

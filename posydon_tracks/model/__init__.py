@@ -1,1 +1,1 @@
-"""The fitted model of a grid: its input, its file and cache, and its validation."""
+"""The fitted model of a grid: its input, its file and its cache."""

@@ -8,12 +8,8 @@ import h5py
 import numpy as np
 
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import (
-    PathLike,
-    protect_posydon_file,
-    read_versioned,
-    write_versioned,
-)
+from posydon_tracks.base.files import PathLike
+from posydon_tracks.base.hdf5 import protect_posydon_file, read_versioned, write_versioned
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.space import Space
 from posydon_tracks.methods.base import Settings

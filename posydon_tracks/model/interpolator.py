@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.arrays import row_ranges
+from posydon_tracks.base.checks import (
+    require_known,
+    whole_number,
+)
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
 from posydon_tracks.grids.psygrid import read_grid
@@ -19,7 +24,7 @@ from posydon_tracks.model.binaries import as_initial_values
 from posydon_tracks.model.file import read_model, write_model
 from posydon_tracks.physics.columns import MASS_1, PERIOD, TIME, other_star, positions
 from posydon_tracks.tracks.constrain import constrain
-from posydon_tracks.tracks.table import Tracks, row_ranges
+from posydon_tracks.tracks.table import Tracks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,8 +157,7 @@ class TrackInterpolator:
         """Yield the tracks of `predict` a batch at a time, for more than memory holds."""
         initial = as_initial_values(m1, m2, period)
         forced = self._forced_classes(classes, len(initial))
-        if not (isinstance(batch_size, int | np.integer) and batch_size > 0):
-            raise InputError(f"batch_size must be a whole number from 1 up, not {batch_size!r}.")
+        batch_size = whole_number(batch_size, "batch_size", 1)
         for start in range(0, max(len(initial), 1), batch_size):
             part = slice(start, start + batch_size)
             tracks = self._predict(initial[part], None if forced is None else forced[part])

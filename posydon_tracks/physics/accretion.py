@@ -7,11 +7,10 @@ Msun/yr. All arguments broadcast.
 
 import numpy as np
 from numba import njit
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from posydon_tracks.base.arrays import Floats
 from posydon_tracks.physics.constants import MSUN, RSUN, YEAR, C, G, log_temperature
-
-Floats = NDArray[np.float64]
 
 NS_RADIUS = 12.5e5
 DEFAULT_SURFACE_H1 = 0.7155

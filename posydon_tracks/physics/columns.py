@@ -133,6 +133,9 @@ def of_kind(columns: Sequence[str], kind: Kind) -> np.ndarray:
 def other_star(name: str) -> str:
     """Return the name of the same quantity for the other star; binary columns stay."""
     star = COLUMNS[name].star
-    if star == 0:
-        return name
-    return f"S{3 - star}{name[2:]}" if name.startswith("S") else f"{name[:-1]}{3 - star}"
+    return f"{name[:-1]}{3 - star}" if star and not name.startswith("S") else swap_stars(name)
+
+
+def swap_stars(name: str) -> str:
+    """Turn an ``S1_`` column into its ``S2_`` twin, and the reverse."""
+    return {"S1_": "S2_", "S2_": "S1_"}.get(name[:3], name[:3]) + name[3:]

@@ -11,6 +11,7 @@ RSUN = 6.9598e10
 LSUN = 3.8418e33
 YEAR = 3.1558149984e7
 DAY = 86400.0
+LN10 = float(np.log(10))
 
 KEPLER = G * MSUN * DAY**2 / (4 * np.pi**2 * RSUN**3)
 """a^3 / (M P^2) in Rsun, Msun and days."""

@@ -8,10 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.intervals import INSTANT
-from posydon_tracks.histories.rows import NOT_SHINING
 from posydon_tracks.physics.columns import LG_OVERFLOW, ON_ABOVE
+from posydon_tracks.physics.states import COMPACT, NOT_LIVING
 from posydon_tracks.plots.style import COLOURS, FAINTEST_RATE, GREY, axes, dress, new_figure, shown
 
 LIFE_SIZE = (10.5, 5.8)
@@ -118,7 +119,7 @@ def plot_hr_diagram(life: pd.DataFrame, ax: Axes | None = None) -> Axes:
             continue
         points = life[[f"{star}_log_Teff", f"{star}_log_L"]].to_numpy(dtype=float, copy=True).T
         if f"{star}_state" in life:
-            points[:, life[f"{star}_state"].isin(NOT_SHINING)] = np.nan
+            points[:, life[f"{star}_state"].isin(NOT_LIVING)] = np.nan
         known = points[:, np.isfinite(points).all(axis=0)]
         ax.plot(*known, ":", color=colour, linewidth=0.8)
         ax.plot(*known[:, :1], "o", color=colour)
@@ -191,7 +192,7 @@ def _name_events(life: pd.DataFrame, ax: Axes) -> None:
     names: dict[float, list[str]] = {}
     for row in np.flatnonzero(_steps(life).isin(list(_MARKS))):
         before, after = life[["S1_state", "S2_state"]].to_numpy()[row - 1 : row + 1]
-        formed = [state for state in after[after != before] if state in NOT_SHINING[:3]]
+        formed = [state for state in after[after != before] if state in COMPACT]
         names.setdefault(round(x[row], 2), []).extend(formed or [_MARKS[steps[row]]])
     top = ax.secondary_xaxis("top")
     top.set_xticks([], minor=True)

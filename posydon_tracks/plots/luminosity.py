@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from posydon_tracks.base.errors import require_known
+from posydon_tracks.base.checks import require_known
 from posydon_tracks.plots.style import COLOURS, DASHES, axes, label
 from posydon_tracks.xrays.exposure import SPLITS
 

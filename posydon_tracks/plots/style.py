@@ -1,6 +1,6 @@
 """What all pictures share: colours, labels, axes and files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike, atomic_path
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -59,10 +60,10 @@ def shown(column: str, values: ArrayLike) -> np.ndarray:
     return np.where(is_absent, np.nan, values)
 
 
-def dress(ax: Axes, side: str, column: str) -> None:
+def dress(ax: Axes, side: str, column: str, logarithmic: Sequence[str] = LOGARITHMIC) -> None:
     """Label and scale the ``'x'`` or ``'y'`` axis for a column that has been drawn."""
     ax.set(**{f"{side}label": label(column)})
-    if column in LOGARITHMIC:
+    if column in logarithmic:
         ax.set(**{f"{side}scale": "log"})
         plain_ticks(getattr(ax, f"{side}axis"))
     elif column == "lg_mtransfer_rate":

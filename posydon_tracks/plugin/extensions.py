@@ -9,7 +9,7 @@ from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.singlestar import SingleStar
 
 from posydon_tracks.physics.constants import log_temperature
-from posydon_tracks.plugin.states import COMPACT_STATES
+from posydon_tracks.physics.states import COMPACT
 
 # Every binary needs these `oneline` columns, also one that fails or never enters a grid.
 ONELINE_DEFAULTS = {
@@ -24,7 +24,7 @@ def _temperature_history(star: Any) -> list[float]:
     """Derive the column when it is read, so that it spans the rows of every step."""
     # A step that fails half-way can leave lists of unequal length.
     rows = zip(star.state_history, star.log_L_history, star.log_R_history, strict=False)
-    table = [(state in COMPACT_STATES, log_l, log_r) for state, log_l, log_r in rows]
+    table = [(state in COMPACT, log_l, log_r) for state, log_l, log_r in rows]
     is_compact, log_l, log_r = np.array(table, dtype=float).T
     return np.where(is_compact, np.nan, log_temperature(log_l, log_r)).tolist()
 

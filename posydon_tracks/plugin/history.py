@@ -10,7 +10,8 @@ from posydon.utils.common_functions import CO_radius, spin_stable_mass_transfer
 
 from posydon_tracks.physics.accretion import eddington_rate, wind_capture_rate
 from posydon_tracks.physics.columns import OFF, ON_ABOVE, other_star
-from posydon_tracks.plugin.states import COMPACT_STATES, binary_states, star_states
+from posydon_tracks.physics.states import COMPACT
+from posydon_tracks.plugin.states import binary_states, star_states
 
 Row = dict[str, Any]
 Rows = dict[str, np.ndarray]
@@ -53,7 +54,7 @@ def history_rows(track: np.ndarray, columns: Sequence[str], entry: Row, flipped:
     rows["eccentricity"] = np.full(len(track), entry["eccentricity"], dtype=float)
     for star in (1, 2):
         rows[f"S{star}_state"] = star_states(rows, star, entry[f"S{star}_state"])
-        if entry[f"S{star}_state"] in COMPACT_STATES:
+        if entry[f"S{star}_state"] in COMPACT:
             rows |= _compact_object_columns(rows, star, entry[f"S{star}_spin"])
     rows["state"], rows["mass_transfer_case"] = binary_states(rows)
     return rows
@@ -87,7 +88,7 @@ def _filler(entry: Row, name: str, column: str) -> Any:
     """Return the value of a quantity that the track lacks."""
     if name in _PLACEHOLDERS:
         return _PLACEHOLDERS[name]
-    is_compact = entry.get(f"{column[:2]}_state") in COMPACT_STATES
+    is_compact = entry.get(f"{column[:2]}_state") in COMPACT
     return entry[column] if is_compact or name in _CARRIED else np.nan
 
 

@@ -7,6 +7,7 @@ from posydon_tracks.base.errors import InputError
 
 SUPPORTED_SERIES = "2.3."
 INSTALL_GUIDE = "https://posydon.org/POSYDON/latest/getting-started/installation-guide.html"
+GET_DATA = "Check the metallicity, [grid_paths] and PATH_TO_POSYDON_DATA, or run get-posydon-data."
 
 
 def require_posydon() -> None:

@@ -9,7 +9,8 @@ from posydon.utils.common_functions import (
     infer_star_state,
 )
 
-COMPACT_STATES = ("WD", "NS", "BH")
+from posydon_tracks.physics.states import COMPACT
+
 _STATE_COLUMNS = (
     *("mass", "surface_h1", "center_h1", "center_he4", "center_c12"),
     *("log_LH", "log_LHe", "log_Lnuc"),
@@ -36,7 +37,7 @@ def star_states(rows: Rows, star: int, entry_state: str) -> np.ndarray:
     masses = rows[f"S{star}_mass"]
     if entry_state == "WD":
         return np.full(len(masses), "WD", dtype=object)
-    if entry_state in COMPACT_STATES:
+    if entry_state in COMPACT:
         return np.array([infer_star_state(mass, star_CO=True) for mass in masses], dtype=object)
     unknown = np.full(len(masses), np.nan)
     table = np.column_stack([rows.get(f"S{star}_{name}", unknown) for name in _STATE_COLUMNS])
@@ -57,7 +58,7 @@ def binary_states(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         states = [_AS_DONOR.get(state, state) for state in rows[f"S{star}_state"]]
         overflow = rows.get(f"rl_relative_overflow_{star}", np.full(n_rows, np.nan))
         overflow = np.nan_to_num(overflow, nan=-1).astype(object)
-        overflow[np.isin(states, COMPACT_STATES)] = None  # never taken for the donor
+        overflow[np.isin(states, COMPACT)] = None  # never taken for the donor
         setattr(view, f"rl_relative_overflow_{star}_history", overflow.tolist())
         setattr(
             view, f"star_{star}", SimpleNamespace(state_history=states, center_gamma_history=[])

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from posydon.binary_evol.MESA.step_mesa import MesaGridStep
@@ -12,7 +11,8 @@ from posydon.interpolation.constraints import sanitize_interpolated_quantities
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.columns import COLUMNS, TIME
 from posydon_tracks.plugin.history import current_row, truncate_histories
-from posydon_tracks.plugin.supernova_models import no_remnants, unread_models, without_models
+from posydon_tracks.plugin.host import GET_DATA
+from posydon_tracks.plugin.supernova_models import LeanInterpolator, unread_models
 
 
 class StockEndState(MesaGridStep):
@@ -28,8 +28,7 @@ class StockEndState(MesaGridStep):
     def load_Interp(self, filename: str) -> None:
         _require_file(filename)
         super().load_Interp(filename)
-        self._whole_interpolator: Any = self._Interp
-        self._skipped_models: frozenset[str] | None = None
+        self._Interp: LeanInterpolator = LeanInterpolator(self._Interp, frozenset())
 
     def _find_boundaries(self) -> None:
         # POSYDON needs the grid here, but loads it only for some stop methods.
@@ -42,12 +41,9 @@ class StockEndState(MesaGridStep):
         if self.interpolation_method == "nearest_neighbour":
             return self.get_final_MESA_step_time(), self.termination_flags[0]
         skipped = unread_models(self.binary.properties)
-        if skipped != self._skipped_models:
-            self._Interp = without_models(self._whole_interpolator, skipped)
-            self._skipped_models = skipped
-        duration = self.get_final_MESA_step_time()
-        self.classes |= no_remnants(skipped)
-        return duration, self.classes["interpolation_class"]
+        if skipped != self._Interp.skipped_models:
+            self._Interp = LeanInterpolator(self._Interp.whole, skipped)
+        return self.get_final_MESA_step_time(), self.classes["interpolation_class"]
 
     def replace_end(self, row: np.ndarray, columns: tuple[str, ...]) -> None:
         """Put a track's last row in place of the foreseen values that have a time series."""
@@ -60,7 +56,7 @@ class StockEndState(MesaGridStep):
         if self.star_2_CO:  # POSYDON gives no spin to one that has lost mass, even by rounding.
             own["star_2_mass"] = max(own["star_2_mass"], self.binary.star_2.mass)
         # This keeps POSYDON's common-envelope cores inside the track's star.
-        constraints = self._Interp.interpolators[0].constraints
+        constraints = self._Interp.whole.interpolators[0].constraints
         merged = sanitize_interpolated_quantities(self.final_values | own, constraints)
         self.final_values: dict[str, float] = merged | own
 
@@ -98,7 +94,4 @@ class StockEndState(MesaGridStep):
 
 def _require_file(path: str) -> None:
     if not Path(path).is_file():
-        raise InputError(
-            f"There is no file {path}. Check the metallicity, [grid_paths] and "
-            "PATH_TO_POSYDON_DATA, or fetch the grids with get-posydon-data."
-        )
+        raise InputError(f"There is no file {path}. {GET_DATA}")

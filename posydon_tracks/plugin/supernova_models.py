@@ -22,9 +22,24 @@ def unread_models(properties: Any) -> frozenset[str]:
     return frozenset(SN_MODELS.keys() - read if read else ())
 
 
-def without_models(interpolator: Any, models: frozenset[str]) -> Any:
-    """Return a copy of an `IFInterpolator` that skips `models` and the unread classifiers."""
+class LeanInterpolator:
+    """Stands in for an `IFInterpolator`, and skips `skipped_models` and the unread classifiers."""
 
+    def __init__(self, whole: Any, skipped_models: frozenset[str]) -> None:
+        self.whole, self.skipped_models = whole, skipped_models
+        self._reduced = _without_models(whole, skipped_models)
+        # These classes make POSYDON clear the skipped models on both stars.
+        self._no_remnants = {
+            f"S{star}_{model}_CO_type": "None" for model in skipped_models for star in (1, 2)
+        }
+
+    def evaluate(self, binary: Any) -> tuple[dict[str, float], dict[str, str]]:
+        """Return a binary's final values and classes."""
+        values, classes = self._reduced.evaluate(binary)
+        return values, classes | self._no_remnants
+
+
+def _without_models(interpolator: Any, models: frozenset[str]) -> Any:
     def is_read(key: str) -> bool:
         return not any(f"_{model}_" in key for model in models)
 
@@ -40,8 +55,3 @@ def without_models(interpolator: Any, models: frozenset[str]) -> Any:
             part.classifiers = {key: part.classifiers[key] for key in {*classes, part.c_key}}
             reduced.interpolators.append(part)
     return reduced
-
-
-def no_remnants(models: frozenset[str]) -> dict[str, str]:
-    """Return the classes that make POSYDON clear `models` on both stars."""
-    return {f"S{star}_{model}_CO_type": "None" for model in models for star in (1, 2)}

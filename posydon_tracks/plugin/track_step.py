@@ -11,16 +11,17 @@ from posydon.binary_evol.singlestar import STARPROPERTIES
 from posydon.utils.common_functions import flip_stars
 from posydon.utils.posydonerror import GridError
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS, check_step_options
 from posydon_tracks.model.cache import cached_model
 from posydon_tracks.physics.columns import COLUMNS, TIME
 from posydon_tracks.plugin import history
 from posydon_tracks.plugin.states import IN_FLOW_CHART
 from posydon_tracks.plugin.stock_step import StockEndState
-from posydon_tracks.tracks.between_rows import rows_to_keep
 from posydon_tracks.tracks.cut import age_of_crossing, cut_at, strictly_inside
 from posydon_tracks.tracks.pin import pin, start_at
+from posydon_tracks.tracks.thinning import rows_to_keep
 
 
 class TrackStep(StockEndState):

@@ -1,44 +1,38 @@
 """From the mass that a run simulated to the mass of all the stars that form with it.
 
-A run covers only massive binaries. The galaxy around them is the one that POSYDON's
-`calculate_model_weights` assumes by default: a Kroupa (2001) mass function from 0.01 to
-200 Msun, flat mass ratios, and periods from 0.35 to 6000 days.
+A run covers only massive binaries. The galaxy around them is `ALL_STARS`.
 """
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.integrate import cumulative_trapezoid, quad
+from scipy.integrate import cumulative_trapezoid
 from scipy.stats import kstest
 
+from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.accretion import Floats
+from posydon_tracks.physics.birth import (
+    ALL_STARS,
+    KROUPA_BREAKS,
+    MASS_SCHEMES,
+    PERIOD_SCHEME,
+    SANA_LOWEST_MASS,
+    mass_function,
+    sana_periods,
+)
+from posydon_tracks.physics.distributions import integration_nodes
 
-DEFAULT_BINARY_FRACTION = 0.7
-_MASSES = (0.01, 200.0)
-_LEAST_COMPANION_MASS = 0.0005
-_PERIODS = (0.35, 6000.0)
-_BREAKS = (0.08, 0.5)
+DEFAULT_BINARY_FRACTION: float = ALL_STARS["binary_fraction_const"]
 _NOT_AS_DRAWN = (
     "The binaries were not drawn from the distributions in the file's ini_parameters. "
     "Ask for per='simulated', or pass your own weights."
 )
 
 
-def _kroupa(mass: Floats) -> Floats:
-    return mass**-0.3 * np.minimum(1, _BREAKS[0] / mass) * np.minimum(1, _BREAKS[1] / mass)
-
-
-_MASS_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
-    "Kroupa2001": _kroupa,
-    "Kroupa1993": lambda mass: mass**-2.7,
-    "Salpeter": lambda mass: mass**-2.35,
-}
 _UNDERSTOOD = {
-    "primary_mass_scheme": tuple(_MASS_FUNCTIONS),
+    "primary_mass_scheme": MASS_SCHEMES,
     "secondary_mass_scheme": ("flat_mass_ratio",),
     "binary_fraction_scheme": ("const",),
 }
@@ -65,23 +59,16 @@ def simulated_per_formed(
                 f"{settings[key]!r} covers. Ask for per='simulated', or pass your own weights."
             )
     primary = np.fmax(oneline["S1_mass_i"], oneline["S2_mass_i"]).to_numpy()
-    limits = settings["primary_mass_min"], settings["primary_mass_max"]
-    if ((primary < limits[0] * 0.999) | (primary > limits[1] * 1.001)).any():
+    lowest, highest = _range(settings, "primary_mass")
+    if ((primary < lowest * 0.999) | (primary > highest * 1.001)).any():
         raise InputError(_NOT_AS_DRAWN)
-    galaxy = partial(_systems_per_mass, _kroupa, _MASSES, (_LEAST_COMPANION_MASS, _MASSES[1]))
-    run = partial(
-        _systems_per_mass,
-        _MASS_FUNCTIONS[settings["primary_mass_scheme"]],
-        limits,
-        (settings["secondary_mass_min"], settings["secondary_mass_max"]),
-    )
+    galaxy = {**ALL_STARS, "binary_fraction_const": binary_fraction}
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = galaxy(binary_fraction, primary) / run(settings["binary_fraction_const"], primary)
+        ratio = _systems_per_mass(galaxy, primary) / _systems_per_mass(settings, primary)
     draws_periods = settings["orbital_scheme"].endswith("period")
-    if draws_periods and settings["orbital_period_scheme"] == "Sana+12_period_extended":
-        periods = settings["orbital_period_min"], settings["orbital_period_max"]
-        ratio *= _period_span(primary, *periods) / _period_span(primary, *_PERIODS)
-        ratio *= oneline["orbital_period_i"].between(*_PERIODS).to_numpy()
+    if draws_periods and settings["orbital_period_scheme"] == PERIOD_SCHEME:
+        ratio *= _period_span(settings, primary) / _period_span(galaxy, primary)
+        ratio *= oneline["orbital_period_i"].between(*_range(galaxy, "orbital_period")).to_numpy()
     return np.where(np.isfinite(ratio), ratio, 0.0)
 
 
@@ -91,11 +78,10 @@ def require_plain_draws(oneline: pd.DataFrame, settings: Mapping[str, Any]) -> N
     if pairs.empty:
         return
     secondary, primary = np.sort(pairs.to_numpy()[:20_000, :2], axis=1).T
-    masses = np.geomspace(settings["primary_mass_min"], settings["primary_mass_max"], 1000)
-    counts = cumulative_trapezoid(
-        _MASS_FUNCTIONS[settings["primary_mass_scheme"]](masses), masses, initial=0
-    )
-    lowest, highest = settings["secondary_mass_min"], settings["secondary_mass_max"]
+    masses = np.geomspace(*_range(settings, "primary_mass"), 1000)
+    density = mass_function(settings["primary_mass_scheme"], masses)
+    counts = cumulative_trapezoid(density, masses, initial=0)
+    lowest, highest = _range(settings, "secondary_mass")
     for quantiles in (
         np.interp(primary, masses, counts / counts[-1]),
         (secondary - lowest) / (np.minimum(primary, highest) - lowest),
@@ -104,28 +90,24 @@ def require_plain_draws(oneline: pd.DataFrame, settings: Mapping[str, Any]) -> N
             raise InputError(_NOT_AS_DRAWN)
 
 
-def _systems_per_mass(
-    mass_function: Callable[[Any], Any],
-    masses: tuple[float, float],
-    companions: tuple[float, float],
-    binary_fraction: float,
-    primary: Floats,
-) -> Floats:
-    """Binaries per Msun formed, per unit of both masses."""
-
-    def mass_formed(mass: float) -> float:
-        companion = (companions[0] + min(mass, companions[1])) / 2
-        return mass_function(mass) * (mass + binary_fraction * companion)
-
-    kinks = [mass for mass in (*_BREAKS, companions[1]) if masses[0] < mass < masses[1]]
-    total = quad(mass_formed, *masses, points=kinks or None)[0]
-    density = mass_function(primary) / (np.minimum(primary, companions[1]) - companions[0])
-    return binary_fraction * density * (primary <= masses[1]) / total
+def _range(population: Mapping[str, Any], quantity: str) -> tuple[float, float]:
+    return population[f"{quantity}_min"], population[f"{quantity}_max"]
 
 
-def _period_span(primary: Floats, shortest: float, longest: float) -> Floats:
-    """The integral of POSYDON's Sana et al. density, in log P, between two periods."""
-    ends = np.log10([shortest, longest])
-    flat = np.minimum(ends, 0.15) * 0.15**-0.55
-    falling = np.maximum(ends, 0.15) ** 0.45 / 0.45
-    return np.where(primary > 15, np.diff(flat + falling), np.diff(ends))
+def _systems_per_mass(population: Mapping[str, Any], primary: Floats) -> Floats:
+    """Return the binaries per Msun formed, per unit of both masses."""
+    scheme, fraction = population["primary_mass_scheme"], population["binary_fraction_const"]
+    low, high = _range(population, "primary_mass")
+    lightest, heaviest = _range(population, "secondary_mass")
+    edges = np.r_[np.geomspace(low, high, 100), *KROUPA_BREAKS, heaviest]
+    mass, weights = integration_nodes(np.unique(edges.clip(low, high)))
+    companion = (lightest + np.minimum(mass, heaviest)) / 2
+    formed = weights @ (mass_function(scheme, mass) * (mass + fraction * companion))
+    density = mass_function(scheme, primary) / (np.minimum(primary, heaviest) - lightest)
+    return fraction * density * (primary <= high) / formed
+
+
+def _period_span(population: Mapping[str, Any], primary: Floats) -> Floats:
+    """Return the integral over log P of the periods' law, before it is normalised."""
+    low, high = np.log10(_range(population, "orbital_period"))
+    return np.where(primary > SANA_LOWEST_MASS, sana_periods(low, high).area, high - low)

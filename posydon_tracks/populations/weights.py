@@ -1,72 +1,56 @@
 """What each row of a POSYDON population file stands for, per solar mass of stars formed."""
 
 import logging
-from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike, naming_damage, open_hdf5
-from posydon_tracks.histories.chunks import record_columns
+from posydon_tracks.base.files import PathLike
+from posydon_tracks.populations.tables import (
+    read_oneline,
+    read_small_table,
+    require_columns,
+)
 
 logger = logging.getLogger(__name__)
 
 PREFIX = "sampling_"
 _INITIAL_MASSES = ["S1_mass_i", "S2_mass_i"]
 _OF_A_DRAW = ("run", "index", "draws", "mean_mass", "share")
-_CHUNK_ROWS = 20_000
 
 
 def weights_per_solar_mass(path: PathLike) -> pd.Series:
-    """Return how many such systems form per solar mass, for each row of ``oneline``.
+    """Return how many such systems form per solar mass, for each binary of a population.
 
-    The mass is that formed within the simulated ranges, at the row's own metallicity. The
-    file may be plain or importance-sampled, whole or made by ``export_selection``.
+    Parameters
+    ----------
+    path : path
+        A population file: plain or importance-sampled, whole or made by ``export_selection``.
+
+    Returns
+    -------
+    Series, indexed like ``oneline``
+        Per Msun formed within the simulated ranges, at the binary's own metallicity.
     """
     oneline = read_oneline(path, is_needed_for_weights)
-    mass = oneline["metallicity"].map(simulated_masses(path, oneline))
-    return (oneline.get("sampling_weight", 1.0) / mass).rename("weight_per_solar_mass")
+    return per_simulated_mass(oneline, oneline["metallicity"].map(simulated_masses(path, oneline)))
+
+
+def per_simulated_mass(oneline: pd.DataFrame, mass: float | pd.Series) -> pd.Series:
+    """Return the weight of each row, given what `simulated_masses` has for its metallicity."""
+    weights = oneline.get("sampling_weight", 1.0) / mass
+    return pd.Series(weights, oneline.index, name="weight_per_solar_mass")
+
+
+def is_selection(oneline: pd.DataFrame, drawn_mass: float) -> bool:
+    """Say whether the rows of one metallicity hold less than its ``simulated_mass``."""
+    return bool(np.nansum(oneline[_INITIAL_MASSES]) < drawn_mass * (1 - 1e-10))
 
 
 def is_needed_for_weights(column: str) -> bool:
     """Tell whether `simulated_masses` or a weight may read this ``oneline`` column."""
     return column.startswith(PREFIX) or column in ("metallicity", *_INITIAL_MASSES)
-
-
-def read_oneline(path: PathLike, keep: Callable[[str], bool]) -> pd.DataFrame:
-    """Return the numeric and boolean columns of the ``oneline`` table that `keep` accepts."""
-    with open_hdf5(path) as file, naming_damage(path):
-        for table in ("oneline", "mass_per_metallicity"):
-            if table not in file:
-                raise InputError(f"{path} is not a POSYDON population: it has no {table} table.")
-    with naming_damage(path), pd.HDFStore(path, "r") as store:
-        layout = store.select("oneline", stop=0).select_dtypes(["number", "bool"])
-        require_columns(path, layout, ["metallicity"])
-        layout = layout[list(filter(keep, layout.columns))]
-        storer, chunks = store.get_storer("oneline"), []
-        if not storer.is_table:  # Saved again with `to_hdf`.
-            return store["oneline"][layout.columns]
-        # Raw records, since `select` would first decode all the text columns.
-        for start in range(0, storer.nrows, _CHUNK_ROWS):
-            records = storer.table.read(start, start + _CHUNK_ROWS)
-            index = pd.Index(records["index"].copy(), name=layout.index.name)
-            columns = record_columns(storer, records)
-            chunks.append(pd.DataFrame({name: columns[name] for name in layout}, index))
-    return pd.concat(chunks or [layout]).astype(layout.dtypes)
-
-
-def require_columns(path: PathLike, oneline: pd.DataFrame, names: Iterable[str]) -> None:
-    """Raise `InputError` unless the ``oneline`` table of `path` has these columns."""
-    for name in names:
-        if name not in oneline:
-            raise InputError(f"The oneline table of {path} has no column {name!r}.")
-
-
-def read_small_table(path: PathLike, name: str) -> pd.DataFrame:
-    """Return a whole table of a population file, such as ``ini_parameters``."""
-    with naming_damage(path):
-        return pd.read_hdf(path, name)
 
 
 def simulated_masses(path: PathLike, oneline: pd.DataFrame) -> pd.Series:
@@ -110,8 +94,7 @@ def _sampled_mass(path: PathLike, rows: pd.DataFrame, summed: float, recomputed:
         raise InputError(f"{path} mixes runs with different priors at one metallicity.")
     if rows.groupby("sampling_run")["sampling_draws"].nunique().max() > 1:
         raise InputError(f"{path} mixes a run with a longer one from the same seed.")
-    is_selection = np.nansum(rows[_INITIAL_MASSES]) < summed * (1 - 1e-10)
-    if len(rows) == planned or is_selection:
+    if len(rows) == planned or is_selection(rows, summed):
         return planned * mean_mass
     found = f"{path} holds {len(rows):,} of {planned:,} draws"
     if recomputed:

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from posydon_tracks.base.errors import require_known
-from posydon_tracks.base.files import PathLike, atomic_path, protect_posydon_file
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.files import PathLike, atomic_path
+from posydon_tracks.base.hdf5 import protect_posydon_file
 from posydon_tracks.physics.columns import BASIC_COLUMNS
 from posydon_tracks.tracks.table import Tracks
 

@@ -7,20 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posydon_tracks.base.errors import InputError, require_known
-from posydon_tracks.tracks.between_rows import DEFAULT_TOLERANCE, rows_to_keep, tracks_at
+from posydon_tracks.base.arrays import row_ranges
+from posydon_tracks.base.checks import require_known
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.tracks import DEFAULT_TOLERANCE
+from posydon_tracks.tracks.between_rows import tracks_at
+from posydon_tracks.tracks.thinning import rows_to_keep
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _PER_TRACK = ("classes", "quality", "single_neighbour", "outside_grid", "binary_index")
-
-
-def row_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return all row numbers of the ranges [start, stop), and each range's offset among them."""
-    lengths = stops - starts
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.checks import require_known, require_number
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
-from posydon_tracks.histories.chunks import Chunk, open_population
-from posydon_tracks.physics.accretion import Floats
+from posydon_tracks.histories.chunks import Chunk
 from posydon_tracks.populations.formed_mass import require_plain_draws, simulated_per_formed
+from posydon_tracks.populations.tables import open_population, read_oneline, require_columns
 from posydon_tracks.populations.weights import (
     is_needed_for_weights,
-    read_oneline,
-    require_columns,
+    is_selection,
+    per_simulated_mass,
     simulated_masses,
 )
-from posydon_tracks.xrays.emission import require_positive
 
 MASSES = ("formed", "simulated")
 _INITIAL = ["S1_mass_i", "S2_mass_i", "orbital_period_i"]
@@ -96,14 +97,12 @@ def read_census(
 ) -> Census:
     """Return the census of a population file, refusing one that lacks X-ray binaries."""
     require_known(per, MASSES, "mass to count per")
-    require_positive(binary_fraction, "binary_fraction", at_most=1)
-    with open_population(path) as store:
-        wanted = [*_INITIAL, "time_i"]
-        oneline = read_oneline(path, lambda name: is_needed_for_weights(name) or name in wanted)
-        if "ini_parameters" not in store:
-            raise InputError(f"{path} has no ini_parameters table.")
+    require_number(binary_fraction, "binary_fraction", above=0, at_most=1)
+    with open_population(path, "history", "mass_per_metallicity", "ini_parameters") as store:
         settings = store["ini_parameters"].iloc[0]
         drawn_mass = store["mass_per_metallicity"]["simulated_mass"]
+    wanted = [*_INITIAL, "time_i"]
+    oneline = read_oneline(path, lambda name: is_needed_for_weights(name) or name in wanted)
     require_columns(path, oneline, _INITIAL)
     if not oneline.index.is_unique:
         raise InputError(f"Several binaries of {path} share one index.")
@@ -116,8 +115,8 @@ def read_census(
             f"{path} lacks the histories of {dropped:,} binaries that were, or could have become, "
             f"X-ray binaries. {_KEEP_ALL}"
         )
-    is_selection = np.nansum(chosen[_INITIAL[:2]]) < drawn_mass[metallicity] * (1 - 1e-9)
-    if is_selection and not selection_is_complete:
+    is_part = is_selection(chosen, drawn_mass[metallicity])
+    if is_part and not selection_is_complete:
         raise InputError(
             f"{path} is a selection from a larger population. Use the whole file; or, if every "
             "binary that was ever an X-ray binary is in it, say selection_is_complete."
@@ -126,10 +125,10 @@ def read_census(
     if weights is not None:
         weights = _checked(weights).reindex(chosen.index)
     else:
-        weights = pd.Series(chosen.get("sampling_weight", 1.0) / masses[metallicity], chosen.index)
+        weights = per_simulated_mass(chosen, masses[metallicity])
         if per == "formed":
             weights *= simulated_per_formed(chosen, settings, binary_fraction)
-            if not is_selection and "sampling_weight" not in chosen:
+            if not is_part and "sampling_weight" not in chosen:
                 require_plain_draws(chosen, settings)
     limit = settings["max_simulation_time"]
     constant = settings["star_formation"].lower() == "constant" and _births_fill(chosen, limit)
@@ -154,7 +153,7 @@ def _births_fill(oneline: pd.DataFrame, span: float) -> bool:
 
 def _metallicity(held: pd.Index, asked: float | None) -> float:
     if asked is not None:
-        require_positive(asked, "The metallicity")
+        require_number(asked, "The metallicity", above=0)
     matches = held if asked is None else held[np.isclose(held, asked, rtol=1e-6, atol=0)]
     if len(matches) != 1:
         listed = ", ".join(f"{value:g}" for value in held)

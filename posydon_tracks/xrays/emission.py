@@ -1,6 +1,5 @@
 """The X-ray luminosity of a neutron star or black hole that is fed by its companion."""
 
-import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,15 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.checks import require_flag, require_known, require_number
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.chunks import Source, read_chunks
-from posydon_tracks.histories.rows import TRANSFERRING, Rows, to_frame
+from posydon_tracks.histories.rows import Rows, to_frame
 from posydon_tracks.physics import accretion
-from posydon_tracks.physics.accretion import Floats
 from posydon_tracks.physics.columns import ON_ABOVE
 from posydon_tracks.physics.constants import MSUN, YEAR, C
+from posydon_tracks.physics.states import NS_OR_BH, TRANSFERRING
 
-ACCRETORS = ("NS", "BH")
 MODES = ("RLO", "wind", "Be")
 SUPER_EDDINGTON = ("beamed", "isotropic", "capped")
 WIND_DISCS = ("always", "angular_momentum", "filling_factor")
@@ -96,20 +96,19 @@ class XrayModel:
         require_known(self.wind_disc, WIND_DISCS, "wind_disc")
         require_known(self.discs, DISCS, "discs")
         for name in _FRACTIONS:
-            require_positive(getattr(self, name), name, at_most=1)
-        require_positive(self.be_min_mass, "be_min_mass")
+            require_number(getattr(self, name), name, above=0, at_most=1)
+        require_number(self.be_min_mass, "be_min_mass", above=0)
         if self.transient_duty_cycle is not None:
-            require_positive(self.transient_duty_cycle, "transient_duty_cycle", at_most=1)
+            require_number(self.transient_duty_cycle, "transient_duty_cycle", above=0, at_most=1)
             if self.discs != "transient":
                 raise InputError("transient_duty_cycle needs discs='transient'.")
-        if not isinstance(self.use_spin, bool):
-            raise InputError(f"use_spin must be True or False, not {self.use_spin!r}.")
+        require_flag(self.use_spin, "use_spin")
         if not (self.function is None or callable(self.function)):
             raise InputError(f"function must be callable, not {self.function!r}.")
 
     def luminosity(self, rows: Rows) -> Floats:
         """Return erg/s for the rows that a condition is given; 0 for what is no X-ray binary."""
-        is_xrb = rows["accretor_state"].isin(ACCRETORS)
+        is_xrb = rows["accretor_state"].isin(NS_OR_BH)
         luminosity = np.zeros(len(is_xrb))
         luminosity[is_xrb] = self.emission(rows.take(np.flatnonzero(is_xrb))).luminosity
         return luminosity
@@ -187,13 +186,6 @@ class XrayModel:
         return np.minimum(ratio, 1.0) * boost, beaming
 
 
-def require_positive(value: object, name: str, at_most: float = np.inf) -> None:
-    """Raise `InputError` unless `value` is a finite number above 0, and at most `at_most`."""
-    if not (isinstance(value, numbers.Real) and 0 < float(value) <= at_most and value != np.inf):
-        limit = "" if at_most == np.inf else f" and at most {at_most:g}"
-        raise InputError(f"{name} must be a number above 0{limit}, not {value!r}.")
-
-
 def checked_model(model: XrayModel | None) -> XrayModel:
     """Return the model that a user passed, or the default one."""
     if not isinstance(model, XrayModel | None):
@@ -258,7 +250,7 @@ def xray_luminosity(history: Source, model: XrayModel | None = None) -> pd.DataF
     frames = []
     for chunk in read_chunks(history, whole=False):
         rows = Rows.of(chunk)
-        is_xrb = rows["accretor_state"].isin(ACCRETORS)
+        is_xrb = rows["accretor_state"].isin(NS_OR_BH)
         shining = np.flatnonzero(is_xrb & np.isfinite(rows["S1_mass"] + rows["S2_mass"]))
         emission = model.emission(rows.take(shining))
         frame = to_frame(emission._asdict(), shining).reindex(range(len(chunk.index)))

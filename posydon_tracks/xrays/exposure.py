@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from posydon_tracks.base.arrays import Floats, row_ranges
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.conditions import Pieces
 from posydon_tracks.histories.intervals import Intervals
-from posydon_tracks.physics.accretion import Floats
-from posydon_tracks.xrays.emission import ACCRETORS, MODES, XrayModel
+from posydon_tracks.physics.states import NS_OR_BH
+from posydon_tracks.xrays.emission import MODES, XrayModel
 
 SPLITS = {
-    "accretor": ACCRETORS,
+    "accretor": NS_OR_BH,
     "donor": ("LMXB", "IMXB", "HMXB"),
     "surface": ("H_rich", "He_rich"),
     "mode": MODES,
@@ -117,9 +118,8 @@ def _shares(
     """Return each piece's share of time between each level and the next, where it has any."""
     low, high = np.minimum(before, after), np.maximum(before, after)
     first = np.maximum(np.searchsorted(levels, low) - 1, 0)
-    counts = np.searchsorted(levels, high) - first
-    piece = np.repeat(np.arange(len(low)), counts)
-    level = np.arange(len(piece)) - np.repeat(np.cumsum(counts) - counts - first, counts)
+    level, offsets = row_ranges(first, np.searchsorted(levels, high))
+    piece = np.repeat(np.arange(len(low)), np.diff(offsets))
     low, high = low[piece], high[piece]
     overlap = np.minimum(high, np.r_[levels[1:], np.inf][level]) - np.maximum(low, levels[level])
     return piece, level, np.divide(overlap, high - low, out=np.ones_like(low), where=high > low)

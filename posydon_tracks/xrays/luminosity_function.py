@@ -7,20 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.checks import require_known, require_number
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.chunks import Chunk, Source, read_chunks
 from posydon_tracks.histories.conditions import Pieces
 from posydon_tracks.histories.intervals import INSTANT, Intervals
-from posydon_tracks.physics.accretion import Floats
+from posydon_tracks.physics.states import FAILED_STATE, NS_OR_BH
 from posydon_tracks.populations.formed_mass import DEFAULT_BINARY_FRACTION
 from posydon_tracks.xrays.census import frame_census, read_census
-from posydon_tracks.xrays.emission import (
-    ACCRETORS,
-    MODES,
-    XrayModel,
-    checked_model,
-    require_positive,
-)
+from posydon_tracks.xrays.emission import MODES, XrayModel, checked_model
 from posydon_tracks.xrays.exposure import GROUPS, above_levels
 
 logger = logging.getLogger(__name__)
@@ -107,7 +103,7 @@ def luminosity_function(
         weight = census.weights_of(chunk)
         histories += len(weight)
         all_weight += weight.sum()
-        failed_weight += weight[chunk.any_row(chunk["state"] == "ERR")].sum()
+        failed_weight += weight[chunk.any_row(chunk["state"] == FAILED_STATE)].sum()
         counted = (weight > 0) & ~chunk.is_partial
         if census.birth_span is None:
             _require_age_reached(chunk, counted, last)
@@ -164,7 +160,7 @@ def _ages(duration: float | None, age: float | tuple[float, float] | None) -> tu
 
 
 def _require_years(value: float, what: str) -> None:
-    require_positive(value, f"{what}, in years,")
+    require_number(value, f"{what}, in years,", above=0)
     if value < _LEAST_YEARS:
         raise InputError(f"{what} is in years, not Myr or Gyr: {value:g} is too small.")
 
@@ -174,7 +170,7 @@ def _levels(luminosities: ArrayLike) -> Floats:
     if levels.ndim != 1 or not 1 <= len(levels) <= MAX_LUMINOSITIES:
         raise InputError(f"Give a list of 1 to {MAX_LUMINOSITIES} luminosities.")
     for level in levels.tolist():
-        require_positive(level, "A luminosity")
+        require_number(level, "A luminosity", above=0)
         if level < 100:
             raise InputError(f"Luminosities are in erg/s, not logarithms: {level:g} is too small.")
     return np.unique(levels.astype(float))
@@ -202,7 +198,7 @@ def _xray_pieces(
     if modes == ["RLO"]:
         within &= intervals.in_grid
     which = np.flatnonzero(within & counted[intervals.binary])
-    which = which[intervals.at(which, 0.5)["accretor_state"].isin(ACCRETORS)]
+    which = which[intervals.at(which, 0.5)["accretor_state"].isin(NS_OR_BH)]
     for interval in which[~intervals.resolved[which]]:
         remedy = "" if intervals.in_grid[interval] else ", or count only the mode 'RLO'"
         raise intervals.unresolved_error(interval, "make a luminosity function", remedy)

@@ -75,7 +75,7 @@ def test_bad_input_gives_one_message_and_changes_nothing(
         ("steer_kicks", "True", "True or False"),
         ("goal", "Hits", "Did you mean 'hits'"),
         ("warm_start", 0.1, "warm_start must be a path"),
-        ("max_failed_share", 50, "max_failed_share = 50 is out of range"),
+        ("max_failed_share", 50, "max_failed_share .* at most 1, not 50"),
         ("stop_at_hits", 0, "stop_at_hits"),
         ("stop_at_relative_error", 5, "stop_at_relative_error"),
         ("binary_time_limit", -1, "binary_time_limit"),

@@ -23,8 +23,8 @@ from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from posydon_tracks.populations.weights import weights_per_solar_mass
 from tests.environment import default_ini, needs_posydon
+from tests.full_disk import file_size_limit
 from tests.sampling.populations import sampled_ini
-from tests.tracks.test_storage import file_size_limit
 
 pytestmark = needs_posydon
 N, FAILING = 300, 0.05
@@ -95,7 +95,8 @@ def test_reweighting_gives_the_exact_factor(mergers):
     ],
 )
 def test_a_mistake_in_the_wanted_population_gives_no_flat_distribution(mergers, change, message):
-    from posydon_sampling.plugin.weights import ALL_STARS, calculate_model_weights
+    from posydon_sampling.plugin.weights import calculate_model_weights
+    from posydon_tracks.physics.birth import ALL_STARS
 
     with pytest.raises(InputError, match=message):
         calculate_model_weights(mergers, "all", ALL_STARS | change)
@@ -115,7 +116,8 @@ def test_default_weights_are_posydons_density_ratio_over_the_exact_mean_mass(tmp
     from posydon.popsyn.norm_pop import get_pdf
     from posydon.popsyn.synthetic_population import Population
 
-    from posydon_sampling.plugin.weights import ALL_STARS, calculate_model_weights
+    from posydon_sampling.plugin.weights import calculate_model_weights
+    from posydon_tracks.physics.birth import ALL_STARS
 
     options = {"orbital_scheme": "period", "binary_fraction_const": 0.6, "primary_mass_min": 10}
     ini = sampled_ini(settings={"method": "prior"}, number_of_binaries=12, **options)

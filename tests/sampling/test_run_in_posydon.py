@@ -33,9 +33,9 @@ from posydon_sampling.targets import Target, names
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
+from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 
 N = 24
-OPTIONS = "BinaryPopulation_options"
 NAME = "1e+00_Zsun_population.h5"
 KICKS = [f"S{star}_natal_kick_{part}" for star in (1, 2) for part in ("velocity", "polar_angle")]
 FATE = ["state_f", "S1_state_f", "S2_state_f", "time_f", "S1_mass_f", "S2_mass_f", *KICKS]
@@ -46,7 +46,7 @@ def new_ini(target=TARGET, n=N, **settings):
     ini = IniFile.read(default_ini())
     options = {"number_of_binaries": n, "entropy": 3, "primary_mass_min": 20.0}
     for key, value in (options | {"binary_fraction_const": 0.85}).items():
-        ini.set(OPTIONS, key, value)
+        ini.set(OPTIONS_SECTION, key, value)
     enable_sampling(ini, target, **{"steer_kicks": False} | settings)
     return ini
 
@@ -173,8 +173,8 @@ def test_replay_of_a_selection_from_the_hook_checks_the_ini(hooked, tmp_path, mo
 
 def test_replay_keeps_the_rows_of_a_binary_that_a_stock_step_stopped(tmp_path):
     ini = new_ini(n=2, keep_histories="all")
-    ini.set(OPTIONS, "max_simulation_time", 2e6)
-    ini.set(OPTIONS, "binary_fraction_const", 1.0)
+    ini.set(OPTIONS_SECTION, "max_simulation_time", 2e6)
+    ini.set(OPTIONS_SECTION, "binary_fraction_const", 1.0)
     path = in_folder(tmp_path, ini, run_population)
     again = replay(path, [0, 1], tmp_path / "again.h5")
     assert (read(path)["time_f"] == 2e6).all()
@@ -220,9 +220,9 @@ def test_bad_input_gives_one_message_and_no_output(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)
     for name, edit in {
-        "params": (OPTIONS, "entropy", 3),
+        "params": (OPTIONS_SECTION, "entropy", 3),
         "misspelt": ("importance_sampling", "target", {"limits": "chrip_mass > 1"}),
-        "metal_poor": (OPTIONS, "metallicities", [1.0, 1e-4]),
+        "metal_poor": (OPTIONS_SECTION, "metallicities", [1.0, 1e-4]),
         "bad_step": ("step_HMS_HMS", "stop_metod", "stop_at_end"),
         "no_interpolator": ("step_HMS_HMS", "interpolation_filename", "none.pkl"),
     }.items():

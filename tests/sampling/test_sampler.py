@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from posydon_sampling.draws.record import Draws
-from posydon_sampling.loop.sampler import METHODS, Sampler
+from posydon_sampling.sampler import METHODS, Sampler
 
 CORNER_RATE = 0.6 * 0.5 * 0.4 / 6
 

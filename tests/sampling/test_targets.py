@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from posydon_sampling.loop.sampler import Sampler
+from posydon_sampling.sampler import Sampler
 from posydon_sampling.targets import Target, Targets
 from posydon_tracks.base.errors import InputError
 

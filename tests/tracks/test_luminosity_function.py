@@ -141,7 +141,7 @@ def test_each_metallicity_has_its_own_mass(tmp_path):
 def test_the_mass_formed_is_that_of_posydons_default_population(scheme):
     from posydon.popsyn import norm_pop
 
-    from posydon_sampling.plugin.weights import ALL_STARS
+    from posydon_tracks.physics.birth import ALL_STARS
 
     run = SETTINGS | {"primary_mass_scheme": scheme, "orbital_period_max": 100.0}
     m1, m2, period = np.array([[8.0, 30.0, 100.0], [1.0, 25.0, 50.0], [1.0, 3.0, 50.0]])

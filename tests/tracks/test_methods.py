@@ -10,9 +10,9 @@ from posydon_tracks.methods import METHODS
 from posydon_tracks.methods.changepoint_search import changepoints
 from posydon_tracks.methods.kriging import Kernel, covariances, kriging_weights
 from posydon_tracks.methods.warp import match_rows
-from posydon_tracks.model.validation import validate
 from posydon_tracks.physics.columns import OFF
 from posydon_tracks.tracks.between_rows import transfer_balance
+from posydon_tracks.validation import validate
 from tests.environment import BPASS, needs_data
 from tests.tracks.toy import assert_physical, grid_of, toy_grid, toy_model
 

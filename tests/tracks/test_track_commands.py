@@ -7,7 +7,7 @@ from posydon_tracks.commands import main, predict
 from posydon_tracks.commands.demo import DATA
 from posydon_tracks.model.binaries import read_binaries
 from posydon_tracks.physics.constants import separation_from_period
-from tests.tracks.test_storage import file_size_limit
+from tests.full_disk import file_size_limit
 
 BINARIES = np.array([[15.5, 10.25, 50.0], [12.0, 20.0, 700.0], [300.0, 200.0, 10.0]])
 CLEAN = "m1,m2,period\n15.5,10.25,50\n12,20,700\n300,200,10\n"

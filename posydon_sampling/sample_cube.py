@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from posydon_sampling.draws.result import Result
-from posydon_sampling.loop.sampler import DEFAULT_METHOD, Sampler
-from posydon_sampling.proposals.base import Array
 from posydon_sampling.proposals.stroopwafel import Stroopwafel
-from posydon_tracks.base.checks import whole_number
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_sampling.sampler import DEFAULT_METHOD, Sampler
+from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.checks import require_known, whole_number
+from posydon_tracks.base.errors import InputError
 
 logger = logging.getLogger(__name__)
 OUTCOMES = ("hits", "failed", "closeness", "likelihood")
 
 
 def sample(
-    is_hit: Callable[[Array], Any],
+    is_hit: Callable[[Floats], Any],
     n_dim: int,
     n: int,
     seed: int | None = None,

@@ -1,23 +1,12 @@
 import os
-import resource
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import atomic_path, check_output, read_versioned, write_versioned
-
-
-@contextmanager
-def file_size_limit(n_bytes):
-    """Stands in for a full disk."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+from posydon_tracks.base.files import atomic_path, check_output
+from posydon_tracks.base.hdf5 import read_versioned, write_versioned
+from tests.full_disk import file_size_limit
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

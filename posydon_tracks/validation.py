@@ -6,7 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.checks import (
+    require_known,
+    whole_number,
+)
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.psygrid import read_grid
@@ -91,8 +95,7 @@ def validate(
     methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
     for method in methods or [""]:
         require_known(method, METHODS, "method")
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    seed = whole_number(seed, "The seed", 0)
     grid = grid if isinstance(grid, Grid) else read_grid(grid)
     if validation is None:
         held = grid.held_out(HELD_OUT_SHARE, MOST_HELD_OUT, seed)

@@ -10,10 +10,11 @@ from threadpoolctl import ThreadpoolController
 from posydon_sampling.draws.record import BLOCK_SIZE, Draws, Record
 from posydon_sampling.draws.result import Result
 from posydon_sampling.proposals.adaptive import Adaptive
-from posydon_sampling.proposals.base import SMALLEST_GENERATION, Array, Method, Proposal
+from posydon_sampling.proposals.base import SMALLEST_GENERATION, Method, Proposal
 from posydon_sampling.proposals.stroopwafel import Stroopwafel
-from posydon_tracks.base.checks import fraction, whole_number
-from posydon_tracks.base.errors import InputError, require_known
+from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.checks import fraction, require_known, whole_number
+from posydon_tracks.base.errors import InputError
 
 METHODS: dict[str, type[Method]] = {
     "adaptive": Adaptive,
@@ -42,10 +43,10 @@ class _Generation:
     share: float
     proposal: Proposal
     rng: np.random.Generator
-    spare: tuple[Array, Array] = field(default_factory=lambda: (np.empty(0), np.empty(0)))
+    spare: tuple[Floats, Floats] = field(default_factory=lambda: (np.empty(0), np.empty(0)))
 
     @_one_thread
-    def take(self, count: int) -> tuple[Array, Array]:
+    def take(self, count: int) -> tuple[Floats, Floats]:
         parts = []
         while count:
             if not len(self.spare[1]):

@@ -1,1 +1,0 @@
-"""The one ask/tell loop, and its simplest caller."""

@@ -1,0 +1,71 @@
+"""Reading the tables of a POSYDON population file, without POSYDON."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.files import PathLike
+from posydon_tracks.base.hdf5 import naming_damage, open_hdf5
+
+_CHUNK_ROWS = 20_000
+
+
+@contextmanager
+def open_population(path: PathLike, *needed: str) -> Iterator[pd.HDFStore]:
+    """Open a population file that has the `needed` tables for reading, or say why it is none."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"Expected a population file or a history DataFrame, not a {type(path).__name__}. "
+            "For a POSYDON Population, pass its filename."
+        )
+    with open_hdf5(path) as file, naming_damage(path):
+        for name in needed:
+            if name not in file:
+                raise InputError(f"{path} is not a POSYDON population: it has no {name} table.")
+    with naming_damage(path), pd.HDFStore(path, "r") as store:
+        yield store
+
+
+def read_oneline(path: PathLike, keep: Callable[[str], bool]) -> pd.DataFrame:
+    """Return the numeric and boolean columns of the ``oneline`` table that `keep` accepts."""
+    with open_population(path, "oneline", "mass_per_metallicity") as store:
+        layout = store.select("oneline", stop=0).select_dtypes(["number", "bool"])
+        require_columns(path, layout, ["metallicity"])
+        layout = layout[list(filter(keep, layout.columns))]
+        storer, chunks = store.get_storer("oneline"), []
+        if not storer.is_table:  # Saved again with `to_hdf`.
+            return store["oneline"][layout.columns]
+        # Raw records, since `select` would first decode all the text columns.
+        for start in range(0, storer.nrows, _CHUNK_ROWS):
+            records = storer.table.read(start, start + _CHUNK_ROWS)
+            index = pd.Index(records["index"].copy(), name=layout.index.name)
+            columns = record_columns(storer, records)
+            chunks.append(pd.DataFrame({name: columns[name] for name in layout}, index))
+    return pd.concat(chunks or [layout]).astype(layout.dtypes)
+
+
+def require_columns(path: PathLike, oneline: pd.DataFrame, names: Iterable[str]) -> None:
+    """Raise `InputError` unless the ``oneline`` table of `path` has these columns."""
+    for name in names:
+        if name not in oneline:
+            raise InputError(f"The oneline table of {path} has no column {name!r}.")
+
+
+def read_small_table(path: PathLike, name: str) -> pd.DataFrame:
+    """Return a whole table of a population file, such as ``ini_parameters``."""
+    with open_population(path, name) as store:
+        return store[name]
+
+
+def record_columns(storer: Any, records: NDArray) -> dict[str, NDArray]:
+    """Split the records of a pandas table into its columns, leaving text as bytes."""
+    return {
+        name: records[axis.cname].reshape(len(records), -1)[:, position]
+        for axis in storer.values_axes
+        for position, name in enumerate(axis.values)
+    }

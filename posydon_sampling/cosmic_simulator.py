@@ -72,7 +72,21 @@ class CosmicSimulator:
     def evolve(
         self, points: Floats, seeds: NDArray[np.int64]
     ) -> tuple[dict[str, Floats], NDArray[np.intp]]:
-        """Return COSMIC's table of phases by column, and the binary that each row belongs to."""
+        """Evolve binaries without judging them.
+
+        Parameters
+        ----------
+        points : (k, 3) float
+        seeds : (k,) int
+            Positive; one for the kicks of each binary.
+
+        Returns
+        -------
+        table : dict of (n_rows,) float
+            COSMIC's table of phases, in its names and units.
+        binary : (n_rows,) int
+            Which point each row belongs to.
+        """
         fortran, start = self._fortran, self.prior.transform(points)
         masses = np.column_stack([start["S1_mass"], start["S2_mass"]])
         tables, metallicity_terms = [], np.zeros(20)

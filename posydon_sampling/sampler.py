@@ -137,10 +137,19 @@ class Sampler:
         )
 
     def ask(self, k: int | None = None, share: float | None = None) -> Draws:
-        """Return up to `k` draws; by default, and at most, the rest of the generation.
+        """Return the next draws. All of a generation must be told before the next one opens.
 
-        Every draw of a generation must be told before the next one opens. `share` is for tasks
-        that divide one budget: see `next_share`.
+        Parameters
+        ----------
+        k : int, optional
+            How many; by default, and at most, the rest of the generation.
+        share : float, optional
+            For tasks that divide one budget: see `next_share`.
+
+        Returns
+        -------
+        Draws
+            Its ``points``, (k, n_dim), are to be simulated.
         """
         if self._n_asked >= self.n:
             raise RuntimeError(f"All {self.n} draws have been made.")
@@ -198,8 +207,12 @@ class Sampler:
     ) -> None:
         """Learn from the draws of another run, which do not enter this run's estimate.
 
-        The arguments are those of `tell`. Pass ``same_target=False`` if the other run had other
-        physics or another metallicity.
+        Parameters
+        ----------
+        draws, hits, failed, closeness, likelihood
+            As for `tell`.
+        same_target : bool
+            False if the other run had other physics or another metallicity.
         """
         if draws.points.shape[1] != self.n_dim:
             raise InputError(
@@ -211,7 +224,7 @@ class Sampler:
         self._n_taught += len(draws) if same_target else 0
 
     def teach_result(self, result: Result, same_target: bool = False) -> None:
-        """Learn from an earlier `result`, as `teach` does."""
+        """Learn from an earlier `result`; `same_target` is as for `teach`."""
         if len(result.names) != self.n_targets:
             raise InputError(
                 f"The run to learn from has {len(result.names)} targets, "

@@ -91,6 +91,11 @@ def validate(
     methods : sequence of str
     seed : int
         Chooses the held-out nodes.
+
+    Returns
+    -------
+    Validation
+        Its ``summary()`` has the medians and tails, and ``errors`` a row per method and track.
     """
     methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
     for method in methods or [""]:

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import functools
 import itertools
 import json
 import time
@@ -143,11 +144,11 @@ class Checkpoint:
         [blank] = blanks
         part = np.cumsum(sizes * blank.history.itemsize + blank.oneline.itemsize) // BLOCK_BYTES
         edges = [0, *(np.flatnonzero(np.diff(part)) + 1), n]
+        # The block in which one part ends is usually the one in which the next begins.
+        read = functools.lru_cache(1)(lambda path: Outcomes(*self._read(path, names)))
         for start, stop in itertools.pairwise(edges):
-            blocks = (
-                Outcomes(*self._read(p, names)) for p in paths[np.unique(block_of[start:stop])]
-            )
-            parts = [block.select(start, stop) for block in blocks]
+            holders = paths[np.unique(block_of[start:stop])]
+            parts = [read(path).select(start, stop) for path in holders]
             outcomes = Outcomes.join([blank, *parts]).select(start, stop)
             if not np.array_equal(outcomes.summary["index"], np.arange(start, stop)):
                 raise InputError(f"{self.folder} does not hold each binary exactly once.")

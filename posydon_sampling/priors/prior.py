@@ -161,10 +161,13 @@ class Prior:
         }
 
     def density(self, points: Floats) -> Floats:
-        """Return the density of each system, shape (k,), per Msun, mass ratio and log10 P.
+        """Return the density of the system at each of `points`, (k, n_dim).
 
-        It includes the chance of being a binary. A single star's is per Msun alone, and a
-        twin's (``'q=1'``) is infinite.
+        Returns
+        -------
+        (k,) float
+            Per Msun, mass ratio and log10 P, with the chance of being a binary. A single star's is
+            per Msun alone, and a twin's (``'q=1'``) is infinite.
         """
         quantiles = self._quantiles(points)
         m1, _, period, separation = self._masses_and_orbit(quantiles)

@@ -37,17 +37,19 @@ class Histories(Rows):
         History columns under POSYDON's names.
     binary : ndarray of int, shape (n_rows,)
         The binary that each row belongs to, ascending.
+    part : slice
+        The rows to use, of which `binary` speaks.
     """
 
-    def __init__(self, rows: Rows, binary: np.ndarray) -> None:
-        self._rows = rows
+    def __init__(self, rows: Rows, binary: np.ndarray, part: slice = slice(None)) -> None:
+        self._rows, self._part = rows, part
         self._columns: dict[str, np.ndarray] = {}
         self.binary = binary
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._columns:
             if name in self._rows:
-                self._columns[name] = _as_array(self._rows[name])
+                self._columns[name] = _as_array(self._rows[name])[self._part]
             else:
                 with np.errstate(divide="ignore", invalid="ignore"):
                     self._columns[name] = self._derive(name)
@@ -74,7 +76,7 @@ class Histories(Rows):
             return
         for start, stop in zip(np.r_[0, stops[:-1]], stops, strict=False):
             part = slice(start, stop)
-            yield part, Histories({name: self[name][part] for name in self}, self.binary[part])
+            yield part, Histories(self, self.binary[part], part)
 
     def _derive(self, name: str) -> np.ndarray:
         prefix, _, quantity = name.partition("_")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -102,12 +103,16 @@ class Segments:
     def exposure(self, measurements: Sequence[Measurement]) -> np.ndarray:
         """Return each line's integral of the likelihood over its time in the box, in years."""
         share = np.maximum(self._leaves - self._enters, 0.0)
-        nodes = self._enters + share * (_NODES[:, None] + 1) / 2
-        mean = _NODE_WEIGHTS @ likelihood(measurements, self._at(nodes)) / 2
-        return mean * share * self._duration
+        inside = np.flatnonzero(share)
+        nodes = self._enters[inside] + share[inside] * (_NODES[:, None] + 1) / 2
+        share[inside] *= _NODE_WEIGHTS @ likelihood(measurements, self._at(nodes, inside)) / 2
+        return share * self._duration
 
-    def _at(self, fraction: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: start + fraction * self._change[name] for name, start in self._start.items()}
+    def _at(self, fraction: np.ndarray, lines: Any = slice(None)) -> dict[str, np.ndarray]:
+        return {
+            name: start[lines] + fraction * self._change[name][lines]
+            for name, start in self._start.items()
+        }
 
     def _part_inside(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the fractions of each line at which it enters and leaves the box."""

@@ -171,13 +171,35 @@ class Targets:
         return iter(self._targets)
 
     def judge(self, rows: Rows) -> Verdict:
-        """Judge one binary's history; the arrays have shape (n_targets,)."""
+        """Judge one binary's history.
+
+        Parameters
+        ----------
+        rows : DataFrame or mapping of (n_rows,) arrays
+            In the names and units of POSYDON's history.
+
+        Returns
+        -------
+        Verdict
+            Of arrays of shape (n_targets,).
+        """
         return Verdict(*(array[0] for array in self._judge(_one_binary(rows), 1)))
 
     def judge_many(self, rows: Rows, binary: np.ndarray, n: int) -> Verdict:
-        """Judge `n` binaries; the arrays have shape (n, n_targets).
+        """Judge the histories of many binaries.
 
-        `binary`, shape (n_rows,), ascends from 0 and says whose each row is.
+        Parameters
+        ----------
+        rows : DataFrame or mapping of (n_rows,) arrays
+        binary : (n_rows,) int
+            Whose each row is, ascending from 0.
+        n : int
+            The number of binaries.
+
+        Returns
+        -------
+        Verdict
+            Of arrays of shape (n, n_targets).
         """
         binary = np.asarray(binary, dtype=np.intp)
         if (np.diff(binary, prepend=0, append=n - 1) < 0).any():
@@ -190,7 +212,7 @@ class Targets:
         return Verdict(np.zeros(n, dtype=bool), np.full(n, -np.inf), np.zeros(n))
 
     def is_lost(self, rows: Rows) -> bool:
-        """Say whether a binary with this history so far has hit no target and never will."""
+        """Say whether a binary with these `rows` so far has hit no target and never will."""
         history = _one_binary(rows)
         return all(target._is_ruled_out(history) for target in self) and not any(
             target._judge(history, 1).hits[0] for target in self

@@ -14,6 +14,11 @@ from posydon_tracks.base.files import DISK_FULL, PathLike
 from posydon_tracks.base.hdf5 import open_hdf5
 from posydon_tracks.grids.encoding import encode
 from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
+from posydon_tracks.grids.runs import (
+    RunReader,
+    UnusableRunError,
+    find_columns,
+)
 from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, SEPARATION, TIME
 from posydon_tracks.physics.constants import separation_from_period
 from posydon_tracks.tracks.constrain import make_increasing
@@ -21,29 +26,29 @@ from posydon_tracks.tracks.constrain import make_increasing
 logger = logging.getLogger(__name__)
 
 MAX_RUNS = 1_000_000
-MAX_ROWS_PER_RUN = 100_000
 
-_TABLES = ("binary_history", "history1", "history2")
 _INITIAL = [COLUMNS[name].source for name in BASIC_COLUMNS[MASS_1 : PERIOD + 1]]
-_REQUIRED = [COLUMNS[name].source for name in BASIC_COLUMNS[:SEPARATION]]
 _FAILED_CLASSES = ("not_converged", "unknown", "None", "nan", "")
-_RUNS_PROBED = 64
-
-
-class _UnusableRunError(Exception):
-    """The message is the reason under which the run is counted."""
 
 
 def read_grid(path: PathLike) -> Grid:
     """Read a binary grid in POSYDON's PSyGrid layout.
 
-    Unusable runs are left out, counted in `Grid.left_out` and logged. The rows go to an
-    unnamed temporary file, so that a grid of any size takes little memory.
+    The rows go to an unnamed temporary file, so that a grid of any size takes little memory.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    Grid
+        The usable runs. The others are counted in `Grid.left_out`, and logged.
     """
     try:
         with open_hdf5(path) as file, tempfile.TemporaryFile() as scratch:
             grid = _read(file, scratch, path)
-    except (OSError, RuntimeError, KeyError) as error:
+    except (OSError, RuntimeError, KeyError, TypeError) as error:
         if getattr(error, "errno", None) in DISK_FULL:
             raise InputError(
                 f"There is no room in {tempfile.gettempdir()} for the rows of {path}. "
@@ -65,10 +70,10 @@ def _read(file: h5py.File, scratch: IO[bytes], path: PathLike) -> Grid:
     left_out: Counter[str] = Counter()
     candidates = list(_distinct_runs(initial, classes, left_out))
     runs = file["grid"]
-    columns = _find_columns(
+    columns = find_columns(
         runs, [run for run in candidates if classes[run] != NO_TRACK_CLASS], path
     )
-    reader = _RunReader(runs, columns)
+    reader = RunReader(runs, columns)
 
     kept, times = [], []
     for run in candidates:
@@ -76,7 +81,7 @@ def _read(file: h5py.File, scratch: IO[bytes], path: PathLike) -> Grid:
         if classes[run] != NO_TRACK_CLASS:
             try:
                 track = _from_age_zero(reader.read(run), initial[run])
-            except _UnusableRunError as reason:
+            except UnusableRunError as reason:
                 left_out[str(reason)] += 1
                 continue
             scratch.write(encode(track, initial[run], columns).tobytes())
@@ -135,81 +140,11 @@ def _distinct_runs(initial: np.ndarray, classes: np.ndarray, left_out: Counter) 
             yield run
 
 
-def _find_columns(runs: h5py.Group, candidates: list[int], path: PathLike) -> tuple[str, ...]:
-    """Return the known columns that most runs have, judging by some from all over the grid."""
-    found: Counter[tuple[str, str]] = Counter()
-    n_probed = 0
-    for run in np.random.default_rng(0).permutation(candidates):
-        if f"run{run}/binary_history" in runs:
-            for table in _TABLES:
-                if f"run{run}/{table}" in runs:
-                    found.update(
-                        (table, name) for name in runs[f"run{run}/{table}"].dtype.names or ()
-                    )
-            n_probed += 1
-            if n_probed == _RUNS_PROBED:
-                break
-    missing = [name for name in _REQUIRED if not found["binary_history", name]]
-    if n_probed and missing:
-        raise InputError(f"The binary_history tables of {path} lack {', '.join(missing)}.")
-    return tuple(
-        name
-        for name, column in COLUMNS.items()
-        if name in BASIC_COLUMNS or 2 * found[column.table, column.source] >= max(n_probed, 1)
-    )
-
-
-class _RunReader:
-    """Joins the tables of a run side by side, as the given columns."""
-
-    def __init__(self, runs: h5py.Group, columns: tuple[str, ...]) -> None:
-        self.runs = runs
-        self.n_columns = len(columns)
-        self.sources: dict[str, list[tuple[int, str]]] = {}
-        for position, name in enumerate(columns):
-            self.sources.setdefault(COLUMNS[name].table, []).append(
-                (position, COLUMNS[name].source)
-            )
-
-    def read(self, run: int) -> np.ndarray:
-        """Return the rows of one run, (n_rows, n_columns)."""
-        tables = {name: self._table(run, name) for name in self.sources}
-        n_rows = len(tables["binary_history"])
-        track = np.full((n_rows, self.n_columns), np.nan)
-        for name, table in tables.items():
-            # MESA may stop between writing two tables; a short one holds its last row.
-            n_shared = min(len(table), n_rows)
-            if n_rows - n_shared > max(2, n_rows // 10):
-                raise _UnusableRunError(f"{name} cut short")
-            for position, source in self.sources[name]:
-                if source in (table.dtype.fields or ()):
-                    track[:n_shared, position] = table[source][:n_shared]
-                    if n_shared < n_rows:
-                        track[n_shared:, position] = table[source][-1]
-                elif source in _REQUIRED:
-                    raise _UnusableRunError(f"no {source}")
-        return track
-
-    def _table(self, run: int, name: str) -> np.ndarray:
-        table = self.runs.get(f"run{run}/{name}")
-        if table is None or not table.shape or table.shape[0] == 0:
-            raise _UnusableRunError(f"no {name}")
-        if table.shape[0] > MAX_ROWS_PER_RUN:
-            raise InputError(
-                f"Run {run} of {self.runs.file.filename} has {len(table):,} rows; the limit is "
-                f"{MAX_ROWS_PER_RUN:,}. Downsample the grid with POSYDON."
-            )
-        rows = table[()]
-        if rows.dtype.fields is None:
-            raise _UnusableRunError(f"no columns in {name}")
-        return rows
-
-
 def _from_age_zero(track: np.ndarray, initial: np.ndarray) -> np.ndarray:
     """Return the track with a first row at age 0 and its initial values, and increasing ages."""
     orbit = track[:, MASS_1 : PERIOD + 1]
     if not (np.all((orbit > 0) & (orbit < 1e98)) and np.all(np.abs(track[:, TIME]) < 1e98)):
-        raise _UnusableRunError("a mass, period or age that is not physical")
+        raise UnusableRunError("a mass, period or age that is not physical")
     if track[0, TIME] > 0 or len(track) == 1 or np.abs(orbit[0] / initial - 1).max() > 1e-6:
         track = np.concatenate([track[:1], track])
     track[0, TIME] = 0.0

@@ -6,6 +6,8 @@ nothing is interpolated across it. A step that wrote only its end state leaves o
 interval, in which most quantities are unknown.
 """
 
+import copy
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -70,6 +72,14 @@ class Intervals:
 
     def __len__(self) -> int:
         return len(self.row)
+
+    def __getitem__(self, which: NDArray[np.intp]) -> "Intervals":
+        """Return some of the intervals, whose columns then cost only as much as they are many."""
+        part = copy.copy(self)
+        for name in ("row", "duration", "binary", "resolved", "in_grid", "_after_merger"):
+            setattr(part, name, getattr(self, name)[which])
+        part._ends = {}
+        return part
 
     def at(self, which: NDArray[np.intp], fraction: Floats | float) -> Rows:
         """Return the binaries a `fraction` of the way through the intervals `which`."""

@@ -47,6 +47,11 @@ class TimeSeries:
     def life(self, index: int) -> pd.DataFrame:
         """Return every row of one binary.
 
+        Parameters
+        ----------
+        index : int
+            Its ``binary_index``.
+
         Returns
         -------
         DataFrame
@@ -84,7 +89,10 @@ class TimeSeries:
         return self._at("age", age, columns)
 
     def at_time(self, time: float, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        """Like `at_age`, but on the population's clock, for the binaries born by then."""
+        """Return the binaries that are born by `time`, in years on the population's clock.
+
+        `columns` and the result are as for `at_age`.
+        """
         return self._at("time", time, columns)
 
     def time_spent(self, *conditions: Condition) -> pd.DataFrame:
@@ -114,6 +122,11 @@ class TimeSeries:
         """Return each unbroken stretch of mass transfer, or of the conditions given.
 
         A supernova or a common envelope always ends an episode.
+
+        Parameters
+        ----------
+        *conditions : str or callable
+            As for `time_spent`.
 
         Returns
         -------

@@ -42,7 +42,7 @@ _NO_LABEL = -1
 class TrackInterpolator:
     """Predicts whole tracks from one of POSYDON's binary grids.
 
-    Make one with `fit` or `load`.
+    Make one with `fit` or `load`, which work out the `space` and the method's `settings`.
 
     Attributes
     ----------
@@ -74,6 +74,10 @@ class TrackInterpolator:
         method : {"aligned", "changepoint", "changepoint_idw", "nearest"}
             The default; the paper's with barycentric or inverse-distance weights; or the
             nearest track of the class.
+
+        Returns
+        -------
+        TrackInterpolator
         """
         require_known(method, METHODS, "method")
         grid = grid if isinstance(grid, Grid) else read_grid(grid)
@@ -82,7 +86,7 @@ class TrackInterpolator:
 
     @classmethod
     def load(cls, path: PathLike) -> "TrackInterpolator":
-        """Open a file from `save`. Its rows are mapped from disk, not read."""
+        """Open the file at `path`, written by `save`. Its rows are mapped from disk, not read."""
         parts = read_model(path)
         try:
             return cls(*parts)
@@ -90,7 +94,7 @@ class TrackInterpolator:
             raise InputError(f"The model {path} is damaged: it lacks {error}.") from error
 
     def save(self, path: PathLike) -> None:
-        """Write the model to an HDF5 file, which no longer needs the grid."""
+        """Write the model to `path`, an HDF5 file that no longer needs the grid."""
         write_model(path, self.grid, self.space, self.method, self._method.settings)
 
     @property
@@ -127,6 +131,11 @@ class TrackInterpolator:
             grid lacks, the likeliest class with tracks stands in.
         columns : sequence of str, optional
             The columns wanted besides ``time``; by default all.
+
+        Returns
+        -------
+        Tracks
+            Of n binaries, numbered from 0.
         """
         initial = as_initial_values(m1, m2, period)
         n_columns = len(self.columns) if columns is None else len(columns) + 1
@@ -154,7 +163,20 @@ class TrackInterpolator:
         classes: ArrayLike | None = None,
         batch_size: int = 2048,
     ) -> Iterator[Tracks]:
-        """Yield the tracks of `predict` a batch at a time, for more than memory holds."""
+        """Yield the tracks of `predict` a batch at a time, for more than memory holds.
+
+        Parameters
+        ----------
+        m1, m2, period, classes
+            As for `predict`.
+        batch_size : int
+            Binaries in a batch.
+
+        Yields
+        ------
+        Tracks
+            Their ``binary_index`` runs on from batch to batch.
+        """
         initial = as_initial_values(m1, m2, period)
         forced = self._forced_classes(classes, len(initial))
         batch_size = whole_number(batch_size, "batch_size", 1)
@@ -166,7 +188,18 @@ class TrackInterpolator:
     def class_probabilities(
         self, m1: ArrayLike, m2: ArrayLike, period: ArrayLike
     ) -> "pd.DataFrame":
-        """Return the probability of each class, one row per binary; NaN beyond the grid."""
+        """Return the probability of each class.
+
+        Parameters
+        ----------
+        m1, m2, period : float or (n,) array
+            In Msun and days.
+
+        Returns
+        -------
+        DataFrame, (n, n_classes)
+            NaN for a binary beyond the grid.
+        """
         import pandas as pd
 
         points = self.space.points(self._in_grid_order(as_initial_values(m1, m2, period))[0])
@@ -176,7 +209,20 @@ class TrackInterpolator:
         return pd.DataFrame(table, columns=list(self._labels)).rename_axis("binary_index")
 
     def neighbours(self, m1: float, m2: float, period: float) -> tuple[Tracks, np.ndarray]:
-        """Return the grid tracks behind one binary's track and their weights, heaviest first."""
+        """Return the grid tracks behind one binary's track.
+
+        Parameters
+        ----------
+        m1, m2, period : float
+            In Msun and days.
+
+        Returns
+        -------
+        tracks : Tracks
+            Of k nodes, the heaviest first.
+        weights : (k,) float
+            They sum to 1, and some may be negative.
+        """
         initial, swapped = self._in_grid_order(as_initial_values(m1, m2, period))
         if len(initial) != 1:
             raise InputError(f"neighbours takes one binary, not {len(initial)}.")

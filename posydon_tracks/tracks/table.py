@@ -64,7 +64,16 @@ class Tracks:
         offsets: ArrayLike,
         classes: ArrayLike | None = None,
     ) -> "Tracks":
-        """Wrap rows that are known, not predicted: of quality 0 and without flags."""
+        """Wrap rows that are known, not predicted: of quality 0 and without flags.
+
+        Parameters
+        ----------
+        columns : sequence of str
+            ``time`` first.
+        values : (n_rows, n_columns) float
+        offsets : (n + 1,) int
+        classes : (n,) str, optional
+        """
         offsets = np.asarray(offsets, dtype=np.int64)
         n = len(offsets) - 1
         return cls(
@@ -80,7 +89,7 @@ class Tracks:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Tracks"]) -> "Tracks":
-        """Join tracks that have the same columns; each keeps its `binary_index`."""
+        """Join `parts` that have the same columns; each track keeps its `binary_index`."""
         if not parts or any(part.columns != parts[0].columns for part in parts):
             raise InputError("Joining needs one or more Tracks with the same columns.")
         lengths = np.concatenate([[0], *(part.lengths for part in parts)])
@@ -162,6 +171,10 @@ class Tracks:
             The error allowed in luminosities, radii and the transfer rate, in dex. The period
             gets 0.4 of it and the masses 0.2. The start and end of each episode
             of transfer and each change of burning stage always stay. 0 keeps every row.
+
+        Returns
+        -------
+        Tracks
         """
         keep = rows_to_keep(self.values, self.columns, tolerance, self.offsets)
         offsets = np.concatenate([[0], np.cumsum(keep)])[self.offsets]

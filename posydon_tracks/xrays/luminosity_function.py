@@ -107,8 +107,7 @@ def luminosity_function(
         counted = (weight > 0) & ~chunk.is_partial
         if census.birth_span is None:
             _require_age_reached(chunk, counted, last)
-        intervals = Intervals(chunk)
-        pieces = _xray_pieces(intervals, counted, first, last, modes)
+        intervals, pieces = _xray_pieces(Intervals(chunk), counted, first, last, modes)
         for owners, amounts in above_levels(
             intervals, pieces, census.exposure(first, last), model, modes, levels
         ):
@@ -189,18 +188,20 @@ def _require_age_reached(chunk: Chunk, counted: np.ndarray, age: float) -> None:
 
 def _xray_pieces(
     intervals: Intervals, counted: np.ndarray, first: float, last: float, modes: Sequence[str]
-) -> Pieces:
-    """Return the parts of intervals, between two ages, that hold an X-ray binary."""
+) -> tuple[Intervals, Pieces]:
+    """Return the intervals that hold an X-ray binary, and their parts between two ages."""
     start, end = intervals.ends("age")
     if first == last:  # A track that is stopped at this very age ends an instant before it.
         first = last = first - INSTANT
     within = (end > first) & (start < last) & (end > start)
     if modes == ["RLO"]:
         within &= intervals.in_grid
-    which = np.flatnonzero(within & counted[intervals.binary])
-    which = which[intervals.at(which, 0.5)["accretor_state"].isin(NS_OR_BH)]
-    for interval in which[~intervals.resolved[which]]:
+    intervals = intervals[np.flatnonzero(within & counted[intervals.binary])]
+    accretor = intervals.at(np.arange(len(intervals)), 0.5)["accretor_state"]
+    intervals = intervals[np.flatnonzero(accretor.isin(NS_OR_BH))]
+    for interval in np.flatnonzero(~intervals.resolved).tolist():
         remedy = "" if intervals.in_grid[interval] else ", or count only the mode 'RLO'"
         raise intervals.unresolved_error(interval, "make a luminosity function", remedy)
-    start, span = start[which], (end - start)[which]
-    return Pieces(which, ((first - start) / span).clip(0, 1), ((last - start) / span).clip(0, 1))
+    start, end = intervals.ends("age")
+    cuts = (((age - start) / (end - start)).clip(0, 1) for age in (first, last))
+    return intervals, Pieces(np.arange(len(intervals)), *cuts)

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from benchmarks.grid_files import Run, write_grid
 from benchmarks.toy_grid import toy_run, toy_runs
 from posydon_tracks import InputError, TrackInterpolator
-from posydon_tracks.grids import psygrid
+from posydon_tracks.grids import psygrid, runs
 from posydon_tracks.grids.psygrid import read_grid
 from posydon_tracks.grids.space import Space
+from posydon_tracks.physics.columns import COLUMNS, OFF, Kind
 from tests.environment import BPASS, STANDIN, needs_data
 from tests.tracks.toy import grid_of
 
@@ -104,6 +105,58 @@ def test_a_column_that_one_run_lacks_is_nan_there_and_spoils_no_neighbour():
     assert np.isfinite(track.values).all()
 
 
+def rewritten(folder, table, change):
+    """The first track and the runs left out, after a change to one table of the first run."""
+    path = write_grid(folder / "grid.h5", [changed(), *GOOD])
+    with h5py.File(path, "r+") as file:
+        rows = change(file[f"grid/run0/{table}"][()])
+        del file[f"grid/run0/{table}"]
+        file[f"grid/run0/{table}"] = rows
+    grid = read_grid(path)
+    return grid.tracks([0]), grid.left_out
+
+
+@pytest.mark.parametrize("table", ["binary_history", "history1"])
+@pytest.mark.parametrize(("step", "kind"), [(-1, "<f8"), (1, ">f8"), (-1, "<f4")])
+def test_fields_are_found_by_name_whatever_their_order_and_type(tmp_path, table, step, kind):
+    def retyped(rows):
+        names = rows.dtype.names[::step]
+        columns = [np.full(len(rows), b"text"), *(rows[name].astype(kind) for name in names)]
+        return np.rec.fromarrays(columns, names=["note", *names])
+
+    expected = grid_of([changed(), *GOOD]).tracks([0]).values
+    np.testing.assert_allclose(rewritten(tmp_path, table, retyped)[0].values, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("kept", [slice(1), slice(1, None), slice(-1), slice(None, None, 2)])
+def test_whichever_fields_a_table_lacks_are_nan(tmp_path, kept):
+    lost = set()
+
+    def reduced(rows):
+        lost.update(set(rows.dtype.names) - set(names := rows.dtype.names[kept]))
+        return np.rec.fromarrays([rows[name] for name in names], names=names)
+
+    track, whole = rewritten(tmp_path, "history1", reduced)[0], grid_of([changed()]).tracks()
+    for name in (name for name in whole.columns if COLUMNS[name].table == "history1"):
+        absent = OFF if COLUMNS[name].kind is Kind.SWITCHED else np.nan
+        np.testing.assert_equal(
+            track[name], absent if COLUMNS[name].source in lost else whole[name]
+        )
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda rows: rows["age"], "no columns in binary_history"),
+        (lambda rows: np.stack([rows, rows], axis=1), "no columns in binary_history"),
+        (lambda rows: rows[0], "no binary_history"),
+        (lambda rows: np.rec.fromarrays([rows["age"]], names="age"), "no star_1_mass"),
+    ],
+)
+def test_a_table_of_another_form_leaves_its_run_out(tmp_path, change, reason):
+    assert rewritten(tmp_path, "binary_history", change)[1] == {reason: 1}
+
+
 def test_bad_files_are_named(tmp_path, monkeypatch):
     whole = write_grid(tmp_path / "grid.h5", GOOD)
     (tmp_path / "cut.h5").write_bytes(whole.read_bytes()[:5000])
@@ -119,8 +172,8 @@ def test_bad_files_are_named(tmp_path, monkeypatch):
     ]:
         with pytest.raises(InputError, match=message):
             read_grid(tmp_path / f"{name}.h5")
-    for limit in ("MAX_ROWS_PER_RUN", "MAX_RUNS"):
-        monkeypatch.setattr(psygrid, limit, 2)
+    for module, limit in [(runs, "MAX_ROWS_PER_RUN"), (psygrid, "MAX_RUNS")]:
+        monkeypatch.setattr(module, limit, 2)
         with pytest.raises(InputError, match="the limit is 2"):
             read_grid(whole)
 

@@ -68,7 +68,7 @@ def test_a_bad_table_gives_one_message_and_no_output(model, tmp_path, capsys, co
 
 
 @pytest.mark.parametrize(
-    ("output", "message"), [("t.csv", "t.csv"), ("t.h5", "is it full"), (None, "TMPDIR")]
+    ("output", "message"), [("t.csv", "t.csv"), ("t.h5", "quota full"), (None, "TMPDIR")]
 )
 def test_a_full_disk_is_named_and_leaves_no_output(model, tmp_path, capsys, output, message):
     (tmp_path / "b.csv").write_text(CLEAN)
@@ -97,10 +97,12 @@ def test_predict_writes_what_python_gives(model, tmp_path, monkeypatch, caplog, 
     (tmp_path / "b.csv").write_text(CLEAN)
     assert main(["predict", str(model), "b.csv", "-o", name]) == 0
     assert "1 of 3 binaries lie outside" in caplog.text
-    written = pd.read_hdf(name) if name == "t.h5" else pd.read_csv(name, index_col="binary_index")
+    exactly = {"index_col": "binary_index", "float_precision": "round_trip"}
+    written = pd.read_hdf(name) if name == "t.h5" else pd.read_csv(name, **exactly)
     tracks = TrackInterpolator.load(model).predict(*BINARIES.T)
     expected = tracks.to_frame().join(tracks.to_oneline())
-    pd.testing.assert_frame_equal(written, expected, rtol=1e-7, check_dtype=False)
+    assert written.isna().any(axis=None)
+    pd.testing.assert_frame_equal(written, expected, check_exact=True, check_dtype=False)
 
 
 @pytest.mark.parametrize(

@@ -65,18 +65,19 @@ class BallSimulator:
             "S1_mass_i": initial["S1_mass"],
             "S2_mass_i": initial["S2_mass"],
             "FAILED": summary["failed"].astype(int),
-            **{f"more_{k}": np.zeros(len(draws)) for k in range(self.n_more_columns)},
+            **{f"more_{k}": k % 2 * k * draws.points[:, 0] for k in range(self.n_more_columns)},
         }
         oneline = np.rec.fromarrays(list(columns.values()), names=list(columns))
+        masses = initial["S1_mass"], initial["S2_mass"]
         history = np.rec.fromarrays(
-            [np.repeat(column, summary["n_rows"]) for column in (state, initial["S1_mass"])],
-            names=["state", "S1_mass"],
+            [np.repeat(column, summary["n_rows"]) for column in (state, *masses)],
+            names=["state", "S1_mass", "S2_mass"],
         )
         return Outcomes(summary, np.asarray(oneline), np.asarray(history), np.array(errors, "S"))
 
 
 class WideBallSimulator(BallSimulator):
-    """Has about as many bytes per binary as POSYDON's default columns."""
+    """Has about as many bytes per binary as POSYDON's default columns; half compress well."""
 
     n_more_columns = 250
 
@@ -87,20 +88,18 @@ def main() -> None:
     parser.add_argument("--method", default="adaptive")
     parser.add_argument("-j", "--workers", type=int, default=1)
     parser.add_argument("--mpi", action="store_true")
-    parser.add_argument("--wide", action="store_true", help="2 kB per binary")
     args = parser.parse_args()
     logging.basicConfig(format="%(message)s", level=logging.INFO)
     ini = cheap_ini(args.n, method=args.method)
-    simulator = WideBallSimulator if args.wide else BallSimulator
     try:
         if not args.mpi:
-            run_studies(ini, simulator, args.workers)
+            run_studies(ini, BallSimulator, args.workers)
             return
         from mpi4py.futures import MPICommExecutor
 
         with MPICommExecutor() as executor:
             if executor is not None:
-                run_studies(ini, simulator, executor=executor)
+                run_studies(ini, BallSimulator, executor=executor)
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
 

@@ -4,15 +4,17 @@ import argparse
 import contextlib
 import importlib.util
 import os
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from posydon_tracks.ini import IniFile
 
 Value = TypeVar("Value")
-DEFAULT_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+ROOT = Path(__file__).resolve().parents[1]
+DEFAULT_DATA = ROOT.parent / "shared" / "data"
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
@@ -54,3 +56,10 @@ def cpu_seconds(call: Callable[[], Value]) -> tuple[float, Value]:
     start = time.process_time()
     value = call()
     return time.process_time() - start, value
+
+
+@contextlib.contextmanager
+def empty_folder() -> Iterator[None]:
+    """Work in a temporary folder."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        yield

@@ -1,17 +1,14 @@
-"""`posydon-sampling run` in POSYDON: CPU time beside a stock job, two workers, and replay."""
+"""`posydon-sampling run` in POSYDON: the hits that pruning keeps, and hits per CPU hour."""
 
-import contextlib
 import os
-import tempfile
 import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import argument_parser, use_standin
+from benchmarks.common import argument_parser, empty_folder, use_standin
 from posydon_sampling.driver.run import run_studies
 from posydon_sampling.population import read_population
 from posydon_sampling.studies.enable import enable_sampling
@@ -25,12 +22,6 @@ FILE = "1e+00_Zsun_population.h5"
 def clocks() -> np.ndarray:
     """Return the CPU time of this process and its ended children, and the wall time."""
     return np.array([sum(os.times()[:4]), time.perf_counter()])
-
-
-@contextlib.contextmanager
-def empty_folder() -> Iterator[None]:
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        yield
 
 
 def new_ini(default: Path, n: int, target: str | None = None, **settings: Any) -> IniFile:
@@ -73,23 +64,6 @@ def time_driver(ini: IniFile, workers: int = 1) -> np.ndarray:
     return clocks() - start - loading
 
 
-def pruning(default: Path, quick: bool) -> None:
-    n = 10 if quick else 1000
-    hits, seconds = {}, {"stock PopulationRunner": time_stock(new_ini(default, n))}
-    for label, keep in (("run, all histories", "all"), ("run, pruned", "hits")):
-        with empty_folder():
-            ini = new_ini(default, n, "DCO", method="prior", keep_histories=keep)
-            seconds[label] = time_driver(ini)[0]
-            hits[label] = list(pd.read_hdf(FILE, "oneline").query("sampling_hit").index)
-            if keep == "all":
-                check_other_targets(pd.read_hdf(FILE, "history"))
-    for label, cpu in seconds.items():
-        share = cpu / seconds["stock PopulationRunner"]
-        print(
-            f"{label:24}{1e3 * cpu / n:7.1f} ms per binary{share:7.1%}  hits {hits.get(label, '')}"
-        )
-
-
 def check_other_targets(history: pd.DataFrame) -> None:
     """Count the hits that pruning would have lost, had it looked after every row."""
     binaries = [
@@ -107,16 +81,6 @@ def check_other_targets(history: pd.DataFrame) -> None:
             for rows in hits
         )
         print(f"{kind}: pruning loses {lost} of {len(hits)} hits")
-
-
-def workers(default: Path, quick: bool) -> None:
-    n = 10 if quick else 1000
-    wall = {}
-    for count in (1, 2):
-        with empty_folder():
-            cpu, wall[count] = time_driver(new_ini(default, n, "DCO", method="prior"), count)
-        print(f"-j {count}: {wall[count]:.1f} s, {cpu:.1f} s of CPU")
-    print(f"Two workers are {wall[1] / wall[2]:.2f}x as fast as one")
 
 
 def efficiency(default: Path, quick: bool) -> None:
@@ -149,34 +113,25 @@ def _reading(default: Path, oneline: pd.DataFrame) -> IniFile:
     return ini
 
 
-def replaying(default: Path, quick: bool) -> None:
-    from posydon_sampling.plugin.replay import replay
-
-    with empty_folder():
-        time_driver(new_ini(default, 20 if quick else 300, "XRB", method="prior"))
-        hits = pd.read_hdf(FILE, "oneline").query("sampling_hit").index
-        for chosen in ([0], [0], [0, *hits]):  # The first call may fit the track models.
-            start = clocks()
-            path = replay(FILE, chosen, overwrite=True)
-            cpu, n_rows = (clocks() - start)[0], len(pd.read_hdf(path, "history"))
-            print(f"replay of {len(set(chosen))}: {cpu:.1f} s with loading, {n_rows} rows")
-
-
-PARTS: dict[str, Callable[[Path, bool], None]] = {
-    "pruning": pruning,
-    "workers": workers,
-    "efficiency": efficiency,
-    "replay": replaying,
-}
+def pruning(default: Path, quick: bool) -> None:
+    for keep in ("all", "hits"):
+        with empty_folder():
+            time_driver(
+                new_ini(default, 10 if quick else 1000, "DCO", method="prior", keep_histories=keep)
+            )
+            hits = list(pd.read_hdf(FILE, "oneline").query("sampling_hit").index)
+            print(f"keep_histories = {keep!r}: the hits are {hits}")
+            if keep == "all":
+                check_other_targets(pd.read_hdf(FILE, "history"))
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (pruning, efficiency)}
     parser = argument_parser(__doc__)
-    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = parser.parse_args()
-    default = use_standin(args.data)
-    for name in [args.only] if args.only else PARTS:
-        PARTS[name](default, args.quick)
+    for name in args.only:
+        parts[name](use_standin(args.data), args.quick)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,5 @@
-"""Rates under the ini hook beside a plain POSYDON run and an exact rate, and the hook's cost."""
+"""Rates under the ini hook beside a plain POSYDON run and an exact rate."""
 
-import gc
-import time
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import toy_posydon
-from benchmarks.common import argument_parser, cpu_seconds, run_stock_job, use_standin
+from benchmarks.common import argument_parser, run_stock_job, use_standin
 from benchmarks.toy_posydon import toy_ini
 from posydon_sampling.draws.record import Record
 from posydon_sampling.draws.result import Result
@@ -111,67 +108,18 @@ def compare_with_exact(folder: Path, n: int, n_seeds: int) -> None:
         )
 
 
-def time_hook(default_ini: Path, folder: Path, n: int) -> None:
-    """Print the CPU time of all that the hook does for a binary, beside the binary's own."""
-    from posydon.binary_evol.binarystar import BinaryStar
-    from posydon.popsyn.binarypopulation import BinaryPopulation
-
-    ini = IniFile.read(default_ini)
-    ini.set(OPTIONS_SECTION, "number_of_binaries", n)
-    ini.set(OPTIONS_SECTION, "entropy", 3)
-    ini.set(OPTIONS_SECTION, "temp_directory", str(folder / "batches"))
-    ini.write(folder / "stock.ini")
-    enable_sampling(ini, "XRB")
-    ini.write(folder / "hook.ini")
-    stock, population = (
-        BinaryPopulation.from_ini(str(folder / name)) for name in ("stock.ini", "hook.ini")
-    )
-    population.population_properties.load_steps(RNG=population.RNG)
-
-    seconds = dict.fromkeys(("draw", "judge"), 0.0)
-
-    def clocked(part: str, call: Callable) -> Callable:
-        def timed(*args: Any, **kwargs: Any) -> Any:
-            start = time.process_time()
-            value = call(*args, **kwargs)
-            seconds[part] += time.process_time() - start
-            return value
-
-        return timed
-
-    hook = population.population_properties.all_hooks_classes[-1]
-    hook.post_evolve = clocked("judge", hook.post_evolve)
-    population.manager.generate = clocked("draw", population.manager.generate)
-    total, _ = cpu_seconds(lambda: population.evolve(optimize_ram=False, breakdown_to_df=False))
-    seconds["columns"] = seconds["stock draw"] = 0.0
-    gc.disable()  # Its pauses would swamp the small difference between two conversions.
-    for binary in population.manager.binaries:
-        with_columns, _ = cpu_seconds(lambda b=binary: b.to_oneline_df(**population.kwargs))
-        without, _ = cpu_seconds(lambda b=binary: BinaryStar.to_oneline_df(b, **stock.kwargs))
-        history, _ = cpu_seconds(lambda b=binary: b.to_df(**stock.kwargs))
-        total += with_columns + history
-        seconds["columns"] += with_columns - without
-        seconds["stock draw"] += cpu_seconds(lambda: stock.manager.generate(**stock.kwargs))[0]
-    gc.enable()
-    print(f"a binary under the hook: {1e3 * total / n:.1f} ms")
-    for part, spent in seconds.items():
-        print(f"  {part}: {1e3 * spent / n:.2f} ms, {spent / total:.1%}")
-
-
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("parts", nargs="*", help="plain, exact or cost; all by default")
+    parser.add_argument("parts", nargs="*", help="plain or exact; both by default")
     parser.add_argument("--keep", type=Path, help="keep the stand-in runs here, and reuse them")
     args = parser.parse_args()
-    default_ini, parts = use_standin(args.data), args.parts or ["plain", "exact", "cost"]
+    default_ini, parts = use_standin(args.data), args.parts or ["plain", "exact"]
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         if "plain" in parts:
             compare_with_plain(default_ini, args.keep or folder, 60 if args.quick else 1200)
         if "exact" in parts:
             compare_with_exact(folder, *((50, 2) if args.quick else (600, 300)))
-        if "cost" in parts:
-            time_hook(default_ini, folder, 5 if args.quick else 200)
 
 
 if __name__ == "__main__":

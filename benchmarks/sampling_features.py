@@ -1,13 +1,11 @@
-"""The sampler's stop rules, warm start, tightening and kick steering, and its own cost."""
+"""The sampler's stop rules, warm start, tightening and kick steering."""
 
 import logging
-import tracemalloc
-from functools import partial
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from benchmarks.common import argument_parser, cpu_seconds
+from benchmarks.common import argument_parser
 from benchmarks.sampling_targets import ANALYTIC, frozen_cosmic
 from posydon_sampling import Result, sample
 
@@ -80,29 +78,8 @@ def kicks(seeds: range, scale: float) -> None:
             describe(f"{name}, {n_optional} kick dimensions", runs, problem.rate)
 
 
-def cost(seeds: range, scale: float) -> None:
-    dco = frozen_cosmic("DCO")
-    for method, problem in (
-        ("adaptive", dco),
-        ("adaptive", ANALYTIC["kicked"]),
-        ("stroopwafel", dco),
-    ):
-        for n in (int(100_000 * scale**2), int(1_000_000 * scale**2)):
-            run = partial(sample, problem.simulator(0), problem.n_dim, n, seeds[0], method=method)
-            tracemalloc.start()
-            seconds, _ = cpu_seconds(partial(run, n_optional=problem.n_optional))
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            record = n * (8 * problem.n_dim + 51)
-            print(
-                f"  {method}, {problem.n_dim} dimensions, N = {n:,}: {1e3 * seconds / n:.3f} ms a "
-                f"draw, peak {peak / 1e6:.0f} MB with a record of {record / 1e6:.0f} MB",
-                flush=True,
-            )
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (stop_rules, warm_start, narrow_boxes, kicks, cost)}
+    parts = {part.__name__: part for part in (stop_rules, warm_start, narrow_boxes, kicks)}
     parser = argument_parser(__doc__)
     parser.add_argument("--only", nargs="+", default=list(parts), choices=list(parts))
     args = parser.parse_args()

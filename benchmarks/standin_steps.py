@@ -67,11 +67,11 @@ def take_step(binary: Any, grid: str) -> Any:
     return properties.post_step(binary, name)
 
 
-def random_binaries(step: Any, n: int, seed: int) -> np.ndarray:
-    """Return (M1, M2, P) of n binaries amid neighbouring nodes of a step's grid."""
+def random_binaries(grid: Any, n: int, seed: int) -> np.ndarray:
+    """Return (M1, M2, P) of n binaries amid neighbouring nodes of a model's grid."""
     from scipy.spatial import KDTree
 
-    grid, rng = step.model.grid, np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     nodes = np.log(grid.initial[grid.has_track])
     first = nodes[rng.integers(len(nodes), size=n)]
     near = KDTree(nodes / nodes.std(axis=0)).query(first / nodes.std(axis=0), k=8)[1]

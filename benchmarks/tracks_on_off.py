@@ -1,4 +1,4 @@
-"""One population job with tracks off and on: the fates, the failures and the CPU time."""
+"""One population job with tracks off and on: the fates and the failures."""
 
 import tempfile
 import warnings
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.common import argument_parser, cpu_seconds, run_stock_job, use_standin
+from benchmarks.common import argument_parser, run_stock_job, use_standin
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
@@ -51,14 +51,12 @@ def main() -> None:
 
     results = {}
     with tempfile.TemporaryDirectory() as folder:
-        inis["on"].set(OPTIONS_SECTION, "number_of_binaries", 1)
-        run_stock_job(inis["on"], Path(folder) / "warm-up")  # imports, and the one-off fit
         for number, (name, ini) in enumerate(inis.items()):
             ini.set(OPTIONS_SECTION, "number_of_binaries", 10 if args.quick else args.binaries)
-            seconds, path = cpu_seconds(lambda: run_stock_job(ini, Path(folder) / str(number)))  # noqa: B023
+            path = run_stock_job(ini, Path(folder) / str(number))
             oneline, history = results[name] = fates(path)
             print(
-                f"Tracks {name}: {seconds:.1f} s, {len(history)} history rows, "
+                f"Tracks {name}: {len(history)} history rows, "
                 f"{oneline['FAILED'].sum()} of {len(oneline)} failed"
             )
     (off, _), (on, history) = results["off"], results["on"]

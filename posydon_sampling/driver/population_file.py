@@ -1,13 +1,11 @@
 """Outcomes written as an ordinary POSYDON population file, a part at a time."""
 
 import json
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import tables
 
 from posydon_sampling.driver.simulator import Outcomes
 from posydon_sampling.studies.study import Study
@@ -95,8 +93,7 @@ def _append_parts(
                 for field in table.dtype.names or ()
                 if table.dtype[field].kind == "S"
             }
-            with warnings.catch_warnings(action="ignore", category=tables.PerformanceWarning):
-                store.append(name, frame, min_itemsize=widths, index=False)
+            store.append(name, frame, min_itemsize=widths, index=False)
     for name in ("history", "oneline"):
         store.create_table_index(name, columns=["index"])
 

@@ -14,7 +14,10 @@ from posydon_tracks.base.files import PathLike, atomic_path
 @contextmanager
 def write_store(path: PathLike, **options: Any) -> Iterator[pd.HDFStore]:
     """Yield a store, made with `options`, that replaces `path` if all of it reads back."""
-    with atomic_path(path) as partial:
+    with atomic_path(path) as partial, warnings.catch_warnings():
+        # Both are about how pandas lays out a table: many columns, and their names in a pickle.
+        warnings.simplefilter("ignore", tables.PerformanceWarning)
+        warnings.filterwarnings("ignore", "serializing objects with pickle")
         try:
             with pd.HDFStore(partial, "w", **options) as store:
                 yield store

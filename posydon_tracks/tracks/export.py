@@ -44,9 +44,8 @@ def _write_csv(path: PathLike, batches: Iterable[Tracks]) -> None:
             if number == 0:
                 file.write(f"{','.join([about.index.name, *tracks.columns, *about])}\n".encode())
             notes = about.to_csv(header=False, na_rep="nan").encode().splitlines()
-            for note, rows in zip(
-                notes, np.split(tracks.values, tracks.offsets[1:-1]), strict=True
-            ):
+            parts = np.split(tracks.values, tracks.offsets[1:-1])
+            for note, rows in zip(notes, parts, strict=True):
                 index, _, rest = note.partition(b",")
                 file.write(_csv_lines(index + b",", rows, b"," + rest + b"\n"))
 

@@ -23,7 +23,7 @@ def evolve(properties, grid, initial, flipped=False, seed=0):
 
 
 def examples(simulate, grid, n):
-    initial = random_binaries(getattr(simulate(grid), f"step_{grid}"), 4 * n, seed=2)
+    initial = random_binaries(getattr(simulate(grid), f"step_{grid}").model.grid, 4 * n, seed=2)
     # Stock POSYDON refuses the other order if the lighter star is under a tenth of the heavier.
     return initial[initial[:, 1] > 0.15 * initial[:, 0]][:n] if grid == "HMS_HMS" else initial[:n]
 

@@ -1,0 +1,43 @@
+"""Each sampler's own time per draw, on a simulator that costs next to nothing."""
+
+import importlib.util
+import tracemalloc
+from argparse import Namespace
+from functools import partial
+
+from benchmarks.sampling_peers import run_sampler
+from benchmarks.sampling_targets import ANALYTIC
+from benchmarks.speed.clock import note, report, seconds
+
+N_KICKS = 8
+
+
+def measure(args: Namespace) -> None:
+    ring, sizes = ANALYTIC["ring"], (1000,) if args.quick else (1000, 100_000, 1_000_000)
+    has_cosmic = importlib.util.find_spec("cosmic") is not None
+    peer = ("cosmic", "COSMIC's sampler") if has_cosmic else ("paper", "The paper's method")
+
+    def run(name: str, n: int, n_kicks: int = 0) -> None:
+        is_hit = ring.simulator(0)
+        run_sampler(name, lambda points: is_hit(points[:, :3]), 3 + n_kicks, n, 2027, n_kicks)
+
+    for n in sizes:
+        theirs = seconds(partial(run, peer[0], n)) / n
+        for name, n_kicks in [
+            ("adaptive", 0),
+            ("adaptive", N_KICKS),
+            ("stroopwafel", 0),
+            ("prior", 0),
+        ]:
+            ours = seconds(partial(run, name, n, n_kicks)) / n
+            report(
+                f"`'{name}'`{' with kicks' * bool(n_kicks)}, each of {n:,}", ours, peer[1], theirs
+            )
+    for n in sizes[-2:]:
+        tracemalloc.start()
+        run("adaptive", n)
+        note(
+            f"`'adaptive'`, peak memory for {n:,}",
+            f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB",
+        )
+        tracemalloc.stop()

@@ -81,7 +81,7 @@ def time_predicting(label: str, model: TrackInterpolator, binaries: np.ndarray) 
 
 def time_tracks(model: TrackInterpolator, binaries: np.ndarray) -> None:
     """Time what is done with tracks that are in memory."""
-    tracks, label = model.predict(*binaries.T), f"{len(binaries):,} tracks"
+    tracks, label = model.predict(*binaries.T), f"`Tracks` of {len(binaries):,}"
     copy = seconds(tracks.values.copy)
     for name, *arguments in [("to_frame",), ("at", 1e6), ("thin",)]:
         ours = seconds(partial(getattr(tracks, name), *arguments))

@@ -6,14 +6,14 @@ from argparse import Namespace
 from functools import partial
 
 from benchmarks.sampling_peers import run_sampler
-from benchmarks.sampling_targets import ANALYTIC
+from benchmarks.sampling_targets import UNSEEN
 from benchmarks.speed.clock import note, report, seconds
 
 N_KICKS = 8
 
 
 def measure(args: Namespace) -> None:
-    ring, sizes = ANALYTIC["ring"], (1000,) if args.quick else (1000, 100_000, 1_000_000)
+    ring, sizes = UNSEEN["ring"], (1000,) if args.quick else (1000, 100_000, 1_000_000)
     has_cosmic = importlib.util.find_spec("cosmic") is not None
     peer = ("cosmic", "COSMIC's sampler") if has_cosmic else ("paper", "The paper's method")
 

@@ -112,12 +112,13 @@ def _compare(own: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Return the scalar products of all pairs of corners, and how near they are (0 to 1)."""
     products = np.zeros((own.shape[1], others.shape[1]), dtype=np.float32)
     nearness = np.empty_like(products)
-    own_squares, other_squares = (own * own).sum(axis=0), np.zeros_like(products[0])
+    own_squares, other_squares = np.zeros(len(products), np.float32), np.zeros_like(products[0])
     for axis in range(len(own)):
         for j in range(others.shape[1]):
             other_squares[j] += others[axis, j] * others[axis, j]
         for i in range(own.shape[1]):
             mine = own[axis, i]
+            own_squares[i] += mine * mine
             for j in range(others.shape[1]):
                 products[i, j] += mine * others[axis, j]
     for i in range(own.shape[1]):

@@ -26,6 +26,7 @@ HEAVY = 0.05
 _N_BLENDED = 16
 _LEAST_WEIGHT = 1e-3
 _AT_A_NODE = 1e-14
+_ANY_VOTE = 1e-300
 
 _VOTE_KERNEL = Kernel(0.4, 1.0, 1.5, slope=1.0, mass_slopes=(1.0, 0.0))
 _VOTE_NOISE = 0.1
@@ -89,10 +90,20 @@ def _weigh(
             totals[query, k] = _total(table, noise, known_totals[:, k], near)
         quality[query] = _disagreement(own, votes, apart)
 
-        template = int(np.argmin(np.where(own >= min(HEAVY, own.max()), apart, np.inf)))
+        template = _least(apart, own, min(HEAVY, own.max()))
         _move_to_front(template, near, own)
         for k in range(len(near)):
             weights[query, k] = own[k]
+
+
+@njit(cache=True)
+def _least(values: np.ndarray, weights: np.ndarray, lightest: float) -> int:
+    """Return the position of the least value among those of at least this weight."""
+    position, least = 0, np.inf
+    for k in range(len(values)):
+        if weights[k] >= lightest and values[k] < least:
+            position, least = k, values[k]
+    return position
 
 
 @njit(cache=True)
@@ -113,7 +124,7 @@ def _most_typical(votes: np.ndarray, near: np.ndarray, traits: np.ndarray) -> in
             apart = 1 - 1 / (1 + np.sqrt(apart))
             dissent[k] += votes[other] * apart
             dissent[other] += votes[k] * apart
-    return int(np.argmin(np.where(votes > 0, dissent, np.inf)))
+    return _least(dissent, votes, _ANY_VOTE)
 
 
 @njit(cache=True)

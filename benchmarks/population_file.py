@@ -22,6 +22,7 @@ SETTINGS = {
     "orbital_period_scheme": "Sana+12_period_extended",
     "orbital_period_min": 0.75,
     "orbital_period_max": 6000.0,
+    "eccentricity_scheme": "zero",
 }
 _WIDTHS = {"state": 30, "event": 25, "step_names": 21, "S1_state": 31, "S2_state": 31}
 

@@ -33,9 +33,9 @@ STAR_STATES = np.array(
     2 * ["H-rich_Core_H_burning"]
     + 2 * ["H-rich_Shell_H_burning"]
     + ["H-rich_Core_He_burning"]
-    + 2 * ["H-rich_Central_He_depleted"]
+    + 2 * ["H-rich_Core_He_depleted"]
     + ["stripped_He_Core_He_burning"]
-    + 2 * ["stripped_He_Central_He_depleted"]
+    + 2 * ["stripped_He_Core_He_depleted"]
     + 3 * ["WD"]
     + ["NS", "BH", "massless_remnant"]
 )

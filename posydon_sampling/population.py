@@ -62,7 +62,7 @@ class SampledPopulation:
     @property
     def is_selection(self) -> bool:
         """Whether ``export_selection`` left draws out."""
-        return self._missing_share > 1e-11 * self.simulated_mass
+        return self._missing_share > 1e-10 * self.simulated_mass / self.mean_mass
 
     @cached_property
     def result(self) -> Result:

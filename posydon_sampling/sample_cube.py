@@ -9,7 +9,7 @@ from posydon_sampling.draws.result import Result
 from posydon_sampling.proposals.stroopwafel import Stroopwafel
 from posydon_sampling.sampler import DEFAULT_METHOD, Sampler
 from posydon_tracks.base.arrays import Floats
-from posydon_tracks.base.checks import require_known, whole_number
+from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ def sample(
         raise InputError(f"is_hit must be a function of the points, not {is_hit!r}.")
     if names is not None and (isinstance(names, str) or len(set(names)) != len(names)):
         raise InputError(f"names must be a list of different names, one per target, not {names!r}.")
-    batch_size = whole_number(batch_size, "batch_size", 1)
+    batch_size = require_whole(batch_size, "batch_size", 1)
     n_targets = 1 if names is None else len(names)
     sampler = Sampler(n_dim, n, method, seed, goal, n_optional, n_targets, stop_hits, stop_error)
     if paper_weights:

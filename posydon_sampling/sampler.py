@@ -13,7 +13,7 @@ from posydon_sampling.proposals.adaptive import Adaptive
 from posydon_sampling.proposals.base import SMALLEST_GENERATION, Method, Proposal
 from posydon_sampling.proposals.stroopwafel import Stroopwafel
 from posydon_tracks.base.arrays import Floats
-from posydon_tracks.base.checks import fraction, require_known, whole_number
+from posydon_tracks.base.checks import require_fraction, require_known, require_whole
 from posydon_tracks.base.errors import InputError
 
 METHODS: dict[str, type[Method]] = {
@@ -91,13 +91,13 @@ class Sampler:
     ) -> None:
         require_known(method, METHODS, "sampling method")
         require_known(goal, GOALS, "goal")
-        self.n_dim = whole_number(n_dim, "n_dim", 1, MAX_DIMENSIONS)
-        self.n = whole_number(n, "The number of draws", 1, MAX_DRAWS)
-        self.n_targets = whole_number(n_targets, "n_targets", 1)
-        self.first_n = self.n if first_n is None else whole_number(first_n, "first_n", 1, self.n)
-        self.stop_hits = None if stop_hits is None else whole_number(stop_hits, "stop_hits", 1)
-        self.stop_error = None if stop_error is None else fraction(stop_error, "stop_error")
-        n_optional = whole_number(n_optional, "n_optional", 0, self.n_dim - 1)
+        self.n_dim = require_whole(n_dim, "n_dim", 1, MAX_DIMENSIONS)
+        self.n = require_whole(n, "The number of draws", 1, MAX_DRAWS)
+        self.n_targets = require_whole(n_targets, "n_targets", 1)
+        self.first_n = self.n if first_n is None else require_whole(first_n, "first_n", 1, self.n)
+        self.stop_hits = None if stop_hits is None else require_whole(stop_hits, "stop_hits", 1)
+        self.stop_error = None if stop_error is None else require_fraction(stop_error, "stop_error")
+        n_optional = require_whole(n_optional, "n_optional", 0, self.n_dim - 1)
         self.method = METHODS[method](self.n_dim, self.n, n_optional, goal)
         try:
             self._entropy = np.random.SeedSequence(seed).entropy
@@ -124,17 +124,15 @@ class Sampler:
             return False
         result = self.result()
         targets = [result.target(column) for column in range(self.n_targets)]
-        return (
-            self.stop_hits is not None
-            and all(target.n_hits >= self.stop_hits for target in targets)
-        ) or (
-            self.stop_error is not None
-            and all(
-                target.rate_error <= self.stop_error * target.rate
-                and target.ess >= EFFECTIVE_HITS_TO_STOP
-                for target in targets
-            )
+        has_hits = self.stop_hits is not None and all(
+            target.n_hits >= self.stop_hits for target in targets
         )
+        is_precise = self.stop_error is not None and all(
+            target.rate_error <= self.stop_error * target.rate
+            and target.ess >= EFFECTIVE_HITS_TO_STOP
+            for target in targets
+        )
+        return has_hits or is_precise
 
     def ask(self, k: int | None = None, share: float | None = None) -> Draws:
         """Return the next draws. All of a generation must be told before the next one opens.
@@ -156,7 +154,7 @@ class Sampler:
         if self._generation is None or not self._left_in_generation():
             self._generation = self._open_generation()
         generation = self._generation
-        count = min(self._left_in_generation(), self.n if k is None else whole_number(k, "k", 1))
+        count = min(self._left_in_generation(), self.n if k is None else require_whole(k, "k", 1))
         points, ratios = generation.take(count)
         shares = np.full(count, generation.share if share is None else share)
         index = np.arange(self._n_asked, self._n_asked + count)

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from posydon_tracks.base.checks import (
-    require_known,
-    whole_number,
-)
+from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.grids.grid import Grid
@@ -100,7 +97,7 @@ def validate(
     methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
     for method in methods or [""]:
         require_known(method, METHODS, "method")
-    seed = whole_number(seed, "The seed", 0)
+    seed = require_whole(seed, "The seed", 0)
     grid = grid if isinstance(grid, Grid) else read_grid(grid)
     if validation is None:
         held = grid.held_out(HELD_OUT_SHARE, MOST_HELD_OUT, seed)

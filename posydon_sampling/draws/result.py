@@ -10,7 +10,7 @@ from scipy.special import chdtri, gammaincinv
 from posydon_sampling.draws import report
 from posydon_sampling.draws.picking import effective_size, pick_systematically
 from posydon_sampling.draws.record import BLOCK_SIZE, as_columns, as_flags, as_likelihood
-from posydon_tracks.base.checks import require_known, whole_number
+from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
 
 FEWEST_BLOCKS = 10
@@ -218,7 +218,7 @@ class Result:
             raise InputError("There are no hits to resample.")
         if size is None:
             size = round(effective_size(weights))
-        size = whole_number(size, "size", 1)
+        size = require_whole(size, "size", 1)
         rng = np.random.default_rng(seed)
         return rng.permutation(pick_systematically(weights, size, rng))
 

@@ -11,19 +11,29 @@ import pandas as pd
 
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.checkpoint import Checkpoint
-from posydon_sampling.driver.fates import FATE_NUMBERS, FATE_STATES, KICKS
+from posydon_sampling.driver.fates import FATE_NUMBERS, FINAL_WORDS, KICKS
 from posydon_sampling.driver.foreign_code import loads_only_own_code
 from posydon_sampling.driver.forks import ForkPool
 from posydon_sampling.driver.population_file import Part, read_description
 from posydon_sampling.driver.simulator import Evolver
 from posydon_sampling.studies.settings import SECTION
 from posydon_sampling.studies.study import Study
-from posydon_tracks.base.checks import whole_number
+from posydon_tracks.base.checks import require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import MAX_DETACHED_ROWS, STOCK_MODULE, TRACK_MODULE, enable_tracks
-from posydon_tracks.populations.tables import read_oneline, read_small_table
+from posydon_tracks.populations.tables import (
+    read_cells,
+    read_oneline,
+    read_small_table,
+    require_unique_index,
+)
+from posydon_tracks.populations.weights import (
+    is_needed_for_weights,
+    planned_draws,
+    simulated_masses,
+)
 
 _DETACHED_MODULE = "posydon.binary_evol.DT.step_detached"
 
@@ -42,23 +52,27 @@ class ReplayPlan:
     def __init__(
         self, source: Path, indices: Sequence[int] | None, ini: PathLike | None, detached_rows: int
     ) -> None:
-        detached_rows = whole_number(detached_rows, "detached_rows", 2, MAX_DETACHED_ROWS)
+        detached_rows = require_whole(detached_rows, "detached_rows", 2, MAX_DETACHED_ROWS)
         self._rows = _read_rows(source, indices)
         self._original = _find_ini(source) if ini is None else IniFile.read(ini)
-        self._original.section(SECTION)
+        self._original.section(SECTION)  # which has to exist
         # The verdicts come from the file, so no function of the user's is needed.
         for key, value in {"target": "XRB", "warm_start": None, "keep_histories": "all"}.items():
             self._original.set(SECTION, key, value)
         self._dense = _dense(self._original, detached_rows)
-        names = ("ini_parameters", "mass_per_metallicity")
-        self.tables = {name: read_small_table(source, name) for name in names}
-        masses, counts = self.tables[names[1]], self._rows["metallicity"].value_counts()
-        masses["number_of_systems"] = counts.reindex(masses.index, fill_value=0)
+        masses = read_small_table(source, "mass_per_metallicity")
+        counts = self._rows["metallicity"].value_counts().reindex(masses.index, fill_value=0)
+        self.tables = {
+            "ini_parameters": read_small_table(source, "ini_parameters"),
+            "mass_per_metallicity": masses.assign(number_of_systems=counts),
+        }
 
     def parts(self, new_replayer: ReplayerFactory, workers: int) -> Iterator[Part]:
         """Evolve the binaries, numbered by position while they wait on disk."""
         rows, original = self._rows, self._original
-        kept = rows.filter(regex="^sampling_(?!xrb_dropped$)|^metallicity$")
+        # A replay drops no rows, so it has a `sampling_xrb_dropped` of its own.
+        kept = rows.filter(regex="^sampling_|^metallicity$")
+        kept = kept.drop(columns="sampling_xrb_dropped", errors="ignore")
         with tempfile.TemporaryDirectory() as folder:
             store = Checkpoint(Path(folder))
             for metallicity, positions in rows.groupby("metallicity").indices.items():
@@ -92,12 +106,26 @@ def _read_rows(path: PathLike, indices: Sequence[int] | None) -> pd.DataFrame:
         raise InputError("The index of a binary is a whole number.")
     if len(absent := np.setdiff1d(wanted, oneline.index)):
         raise InputError(f"{path} has no binary with index {absent[0]}.")
-    return oneline.loc[wanted]
+    require_unique_index(path, oneline)
+    rows = _with_same_weights(oneline.loc[wanted], simulated_masses(path, oneline))
+    return rows.join(read_cells(path, np.flatnonzero(oneline.index.isin(wanted)), FINAL_WORDS))
+
+
+def _with_same_weights(rows: pd.DataFrame, masses: pd.Series) -> pd.DataFrame:
+    """Return rows that, read as a selection, have the weights per Msun that their file gave them.
+
+    That takes a factor if the file lacks tasks, or holds runs of which no binary is chosen.
+    """
+    rows = rows.copy()
+    for metallicity, own in rows.groupby("metallicity"):
+        factor = planned_draws(own) * own["sampling_mean_mass"].iloc[0] / masses[metallicity]
+        rows.loc[own.index, ["sampling_weight", "sampling_share"]] *= factor
+    return rows
 
 
 def _is_needed(column: str) -> bool:
-    is_fate = column.removesuffix("_f") in (*FATE_NUMBERS, *FATE_STATES, *KICKS, "event", "FAILED")
-    return is_fate or column.startswith("sampling_") or column == "metallicity"
+    is_fate = column.removesuffix("_f") in (*FATE_NUMBERS, *KICKS, "FAILED")
+    return is_fate or is_needed_for_weights(column)
 
 
 def _find_ini(path: Path) -> IniFile:

@@ -29,7 +29,7 @@ from posydon_sampling.population import file_stem
 from posydon_sampling.studies.settings import SECTION
 from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Verdict
-from posydon_tracks.base.checks import whole_number
+from posydon_tracks.base.checks import require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.hdf5 import open_hdf5
 from posydon_tracks.ini import IniFile
@@ -55,7 +55,7 @@ def run_studies(
     """
     if workers is None:
         workers = 1 if executor is None else getattr(executor, "num_workers", UNKNOWN_EXECUTOR_SIZE)
-    workers = whole_number(workers, "The number of workers", 1, MAX_WORKERS)
+    workers = require_whole(workers, "The number of workers", 1, MAX_WORKERS)
     runs = [_Run(ini, study, new_simulator) for study in Study.from_ini(ini)]
     if (foreign := foreign_imports(ini)) and ini.get(SECTION, "prune") is None:
         logger.info(

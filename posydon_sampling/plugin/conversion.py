@@ -39,11 +39,8 @@ class Converter:
         self._scalars: list[_Column] = []
         for star in (1, 2):
             if options.get(f"include_S{star}", True):
-                chosen, owner, prefix = (
-                    options.get(f"S{star}_kwargs", {}),
-                    f"star_{star}",
-                    f"S{star}_",
-                )
+                chosen = options.get(f"S{star}_kwargs", {})
+                owner, prefix = f"star_{star}", f"S{star}_"
                 properties = [name for name in STARPROPERTIES if name != "profile"]
                 self._history += _history_columns(chosen, properties, owner, prefix)
                 self._scalars += _scalar_columns(chosen, owner, prefix)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from posydon_sampling.driver.population_file import write_population
 from posydon_sampling.driver.replay import ReplayPlan
-from posydon_tracks.base.checks import whole_number
+from posydon_tracks.base.checks import require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike, check_output
 from posydon_tracks.plugin.host import require_posydon
@@ -56,7 +56,7 @@ def replay(
     output = Path(output or f"{source.stem}_replay.h5")
     if output.suffix != ".h5":
         raise InputError(f"POSYDON opens only files that end in .h5, unlike {output}.")
-    workers = whole_number(workers, "The number of workers", 1)
+    workers = require_whole(workers, "The number of workers", 1)
     plan = ReplayPlan(source, indices, ini, detached_rows)
     check_output(output, source, ini)
     if output.exists() and not overwrite:

@@ -1,22 +1,23 @@
 """A `BinaryStar`'s history as the rows that targets judge, whichever columns are saved."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from posydon_sampling.targets.names import SIMULATED_COLUMNS, TEXT_COLUMNS
+from posydon_tracks.base.arrays import Columns
 from posydon_tracks.physics.columns import swap_stars
 
 _KNOWN = frozenset(SIMULATED_COLUMNS)
 
 
-def binary_rows(binary: Any) -> Mapping[str, np.ndarray]:
+def binary_rows(binary: Any) -> Columns:
     """Return ``{column: array}`` for a binary, with the track rows that thinning dropped."""
     return _BinaryRows(binary)
 
 
-class _BinaryRows(Mapping[str, np.ndarray]):
+class _BinaryRows(Columns):
     """Converts a column only when a target asks for it."""
 
     def __init__(self, binary: Any) -> None:
@@ -55,7 +56,7 @@ class _BinaryRows(Mapping[str, np.ndarray]):
                 parts.append(saved[np.searchsorted(self._time, time[:-1], side="right") - 1])
         return np.concatenate([*parts, saved[done:]])
 
-    def _in_saved_order(self, phase: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
+    def _in_saved_order(self, phase: Columns) -> Columns:
         """Follow POSYDON's merger step, which may swap the two stars' whole histories."""
         if self._binary.state != "merged":
             return phase

@@ -18,6 +18,7 @@ from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.foreign_code import prunes
+from posydon_sampling.driver.keeping import decide
 from posydon_sampling.driver.simulator import Outcomes, summary_type
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.conversion import TEXT_WIDTHS, Converter
@@ -26,14 +27,11 @@ from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.studies.settings import require_saved_masses
 from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Targets
-from posydon_sampling.targets.histories import Rows
 from posydon_sampling.targets.user_function import FunctionError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
 
 LONGEST_ERROR = 300
-
-_ANY_XRB = Targets("XRB")
 
 
 class PosydonSimulator:
@@ -112,14 +110,11 @@ class PosydonSimulator:
 
     def outcomes(self, binaries: Iterable[BinaryStar]) -> Outcomes:
         """Judge evolved binaries and convert them to rows."""
-        targets, keep_all = self._study.targets, self._study.settings.keep_histories == "all"
         summaries, onelines, histories, errors = [], [], [], []
         for binary in binaries:
             failed, stopped = hasattr(binary, "traceback"), binary.event == CUT_SHORT
             judged = binary_rows(binary)
-            verdict = targets.miss() if failed else targets.judge(judged)
-            complete = not stopped and (keep_all or bool(verdict.hits.any()))
-            xrb_dropped = not (complete or failed) and _may_hold_xrb(judged, stopped)
+            verdict, complete, xrb_dropped = decide(self._study, judged, failed, stopped)
             if stopped:
                 binary.state = f"cut_{binary.state}"
                 binary.append_state()
@@ -135,7 +130,7 @@ class PosydonSimulator:
             summaries.append((binary.index, n_rows, failed, complete, *verdict))
             if failed:
                 errors.append(_one_line(binary.traceback).encode())
-        summary = np.array(summaries, dtype=summary_type(len(targets)))
+        summary = np.array(summaries, dtype=summary_type(len(self._study.targets)))
         return Outcomes(
             summary, *self._converter.tables(onelines, histories), np.array(errors, "S")
         )
@@ -155,10 +150,6 @@ class _Pruning(EvolveHooks):
         if not is_ending and self._targets.is_lost(binary_rows(binary)):
             binary.event = CUT_SHORT
         return binary
-
-
-def _may_hold_xrb(rows: Rows, stopped: bool) -> bool:
-    return not _ANY_XRB.is_lost(rows) if stopped else bool(_ANY_XRB.judge(rows).hits[0])
 
 
 def _one_line(error: str) -> str:

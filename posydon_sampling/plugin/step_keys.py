@@ -5,10 +5,7 @@ import inspect
 from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.track_match import TrackMatcher
 
-from posydon_tracks.base.checks import (
-    require_flag,
-    require_known,
-)
+from posydon_tracks.base.checks import require_flag, require_known
 
 
 def check_step_keys(properties: SimulationProperties) -> None:

@@ -227,9 +227,12 @@ class Prior:
         require_known(self._options[key], known, key)
         return self._options[key]
 
+    def _number(self, key: str, **limits: float) -> float:
+        return require_number(self._options.get(key), key, **limits)
+
     def _range(self, quantity: str) -> tuple[float, float]:
-        low = require_number(self._options[f"{quantity}_min"], f"{quantity}_min", above=0)
-        return low, require_number(self._options[f"{quantity}_max"], f"{quantity}_max", above=low)
+        low = self._number(f"{quantity}_min", above=0)
+        return low, self._number(f"{quantity}_max", above=low)
 
     def _read_imf(self) -> Distribution:
         scheme = self._scheme("primary_mass", *MASS_SCHEMES)
@@ -242,11 +245,8 @@ class Prior:
     def _read_secondary_range(self) -> tuple[float, float] | None:
         if self._scheme("secondary_mass", "flat_mass_ratio", "q=1") == "q=1":
             return None
-        key = "secondary_mass_min"
-        low = require_number(self._options[key], key, at_least=0, at_most=self._mass_range[0])
-        return low, require_number(
-            self._options["secondary_mass_max"], "secondary_mass_max", above=low
-        )
+        low = self._number("secondary_mass_min", at_least=0, at_most=self._mass_range[0])
+        return low, self._number("secondary_mass_max", above=low)
 
     def _read_periods(self) -> tuple[Distribution, Distribution]:
         """Return the distributions of log10 P for light and for heavy primaries."""
@@ -262,14 +262,13 @@ class Prior:
             flat = PiecewiseLinear([low, high], [1, 1])
             return flat, flat
         key = "log_orbital_separation"
-        mean = require_number(self._options.get(f"{key}_mean"), f"{key}_mean")
-        sigma = require_number(self._options.get(f"{key}_sigma"), f"{key}_sigma", above=0)
+        mean = self._number(f"{key}_mean")
+        sigma = self._number(f"{key}_sigma", above=0)
         normal = stats.truncnorm((low - mean) / sigma, (high - mean) / sigma, mean, sigma)
         return normal, normal
 
     def _read_binary_fractions(self) -> Floats:
         if self._scheme("binary_fraction", "const", "Moe+17-massdependent") != "const":
             return _MOE_BINARY_FRACTIONS
-        key = "binary_fraction_const"
-        fraction = require_number(self._options[key], key, at_least=0, at_most=1)
+        fraction = self._number("binary_fraction_const", at_least=0, at_most=1)
         return np.full_like(_MOE_BINARY_FRACTIONS, fraction)

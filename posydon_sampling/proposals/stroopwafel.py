@@ -45,12 +45,8 @@ class Gaussians:
         """Return the density at `points`, whose extra columns are ignored."""
         n_dim = self.centres.shape[1]
         chunks = np.array_split(points, 1 + len(points) * len(self.centres) // PAIRS_AT_ONCE)
-        sums = [
-            np.exp(cdist(chunk[:, :n_dim], self.centres, "sqeuclidean") / (-2 * self.width**2)).sum(
-                1
-            )
-            for chunk in chunks
-        ]
+        squares = (cdist(chunk[:, :n_dim], self.centres, "sqeuclidean") for chunk in chunks)
+        sums = [np.exp(square / (-2 * self.width**2)).sum(axis=1) for square in squares]
         volume = (np.sqrt(2 * np.pi) * self.width) ** n_dim * self.inside.sum()
         return np.concatenate(sums) / volume
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from posydon_sampling.sampler import DEFAULT_METHOD, GOALS, METHODS
 from posydon_tracks.base.checks import (
-    fraction,
     require_flag,
+    require_fraction,
     require_known,
     require_number,
-    whole_number,
+    require_whole,
 )
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
@@ -46,9 +46,9 @@ class Settings:
         if self.steer_kicks is not None:
             require_flag(self.steer_kicks, "steer_kicks")
         if self.stop_at_hits is not None:
-            whole_number(self.stop_at_hits, "stop_at_hits", 1)
+            require_whole(self.stop_at_hits, "stop_at_hits", 1)
         if self.stop_at_relative_error is not None:
-            fraction(self.stop_at_relative_error, "stop_at_relative_error")
+            require_fraction(self.stop_at_relative_error, "stop_at_relative_error")
         if self.warm_start == "" or not isinstance(self.warm_start, str | None):
             raise InputError(f"warm_start must be a path or None, not {self.warm_start!r}.")
 

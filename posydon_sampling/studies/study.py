@@ -20,7 +20,7 @@ from posydon_sampling.studies.settings import Settings, read_settings
 from posydon_sampling.studies.streams import metallicity_key, run_seed
 from posydon_sampling.studies.warm_start import read_warm_start
 from posydon_sampling.targets import Targets, Verdict
-from posydon_tracks.base.checks import require_number, whole_number
+from posydon_tracks.base.checks import require_number, require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION, check_stock_sections
@@ -69,7 +69,7 @@ class Study:
     @cached_property
     def n(self) -> int:
         """The number of binaries."""
-        return whole_number(self.options["number_of_binaries"], "number_of_binaries", 1, MAX_DRAWS)
+        return require_whole(self.options["number_of_binaries"], "number_of_binaries", 1, MAX_DRAWS)
 
     @cached_property
     def prior(self) -> Prior:

@@ -1,16 +1,15 @@
 """History rows of a batch of binaries, with derived columns computed on first use."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 
 from posydon_sampling.targets.names import ROLES, STARS, TEXT_COLUMNS
+from posydon_tracks.base.arrays import Columns
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.constants import log_temperature
 from posydon_tracks.physics.states import COMPACT, NS_OR_BH
-
-Rows = Mapping[str, np.ndarray]
 
 
 def is_one_of(column: np.ndarray, values: Collection[str]) -> np.ndarray:
@@ -28,7 +27,7 @@ def _as_array(column: Any) -> np.ndarray:
     return np.asarray(column)
 
 
-class Histories(Rows):
+class Histories(Columns):
     """Rows of one or more binaries, each binary's together and in order of time.
 
     Parameters
@@ -41,7 +40,7 @@ class Histories(Rows):
         The rows to use, of which `binary` speaks.
     """
 
-    def __init__(self, rows: Rows, binary: np.ndarray, part: slice = slice(None)) -> None:
+    def __init__(self, rows: Columns, binary: np.ndarray, part: slice = slice(None)) -> None:
         self._rows, self._part = rows, part
         self._columns: dict[str, np.ndarray] = {}
         self.binary = binary

@@ -10,6 +10,7 @@ from posydon_sampling.targets.histories import Histories, is_one_of
 from posydon_sampling.targets.names import STARS
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.constants import DONOR_MASS_EDGES
 from posydon_tracks.physics.states import NO_BINARY, NOT_LIVING, NS_OR_BH
 
 RowTest = Callable[[Histories], np.ndarray]
@@ -18,12 +19,12 @@ ORBITING = ("detached", "RLO1", "RLO2")
 
 XRB_LIMITS = {
     "XRB": (),
-    "LMXB": ("donor_mass < 1.5",),
-    "HMXB": ("donor_mass >= 8",),
+    "LMXB": (f"donor_mass < {DONOR_MASS_EDGES[0]}",),
+    "HMXB": (f"donor_mass >= {DONOR_MASS_EDGES[1]}",),
     "BeXRB": (
         "state == 'detached'",
         "donor_state == 'H-rich_Core_H_burning'",
-        "donor_mass >= 3",
+        "donor_mass >= 3",  # below the default of `XrayModel`, so that a run serves either
         "donor_surf_avg_omega_div_omega_crit >= 0.7",
         "10 <= orbital_period <= 300",
     ),

@@ -8,8 +8,9 @@ from functools import reduce
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Rows, is_one_of
+from posydon_sampling.targets.histories import is_one_of
 from posydon_sampling.targets.names import TEXT_COLUMNS, TEXT_VALUES, require_column
+from posydon_tracks.base.arrays import Columns
 from posydon_tracks.base.checks import is_number, require_known
 from posydon_tracks.base.errors import InputError
 
@@ -47,7 +48,7 @@ class Choice:
     values: tuple[str, ...]
     wanted: bool = True
 
-    def holds(self, rows: Rows) -> np.ndarray:
+    def holds(self, rows: Columns) -> np.ndarray:
         """Mark the rows that meet the limit."""
         return is_one_of(rows[self.column], self.values) == self.wanted
 
@@ -90,9 +91,8 @@ def intersect(ranges: list[Range]) -> list[Range]:
     merged: dict[str, Range] = {}
     for new in ranges:
         old = merged.get(new.column, new)
-        merged[new.column] = both = Range(
-            new.column, max(old.low, new.low), min(old.high, new.high)
-        )
+        both = Range(new.column, max(old.low, new.low), min(old.high, new.high))
+        merged[new.column] = both
         if both.low > both.high:
             raise InputError(
                 f"No binary can meet this target: {new.column} would have to be above "
@@ -112,10 +112,9 @@ def _choice(column: str, operator: type, constant: object) -> Choice:
 def _range(column: str, operators: list[type], constants: list[float]) -> Range:
     low, high = -math.inf, math.inf
     for operator, constant in zip(operators, constants, strict=True):
+        above, below = (math.nextafter(constant, way) for way in (math.inf, -math.inf))
         if operator in (ast.Gt, ast.GtE, ast.Eq):
-            low = max(low, math.nextafter(constant, math.inf) if operator is ast.Gt else constant)
+            low = max(low, above if operator is ast.Gt else constant)
         if operator in (ast.Lt, ast.LtE, ast.Eq):
-            high = min(
-                high, math.nextafter(constant, -math.inf) if operator is ast.Lt else constant
-            )
+            high = min(high, below if operator is ast.Lt else constant)
     return Range(column, float(low), float(high))

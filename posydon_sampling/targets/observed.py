@@ -120,10 +120,9 @@ class Segments:
         for limit in self._ranges:
             start, change = self._start[limit.column], self._change[limit.column]
             moves = change != 0
+            gaps = np.array([limit.low - start, limit.high - start])
             with np.errstate(over="ignore"):
-                edges = np.array([limit.low - start, limit.high - start]) / np.where(
-                    moves, change, 1
-                )
+                edges = gaps / np.where(moves, change, 1)
             stays_out = (start < limit.low) | (start > limit.high)
             enters = np.maximum(enters, np.where(moves, edges.min(axis=0), 2.0 * stays_out))
             leaves = np.minimum(leaves, np.where(moves, edges.max(axis=0), 1.0))

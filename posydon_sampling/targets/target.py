@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Histories, Rows
+from posydon_sampling.targets.histories import Histories
 from posydon_sampling.targets.kinds import find_kind
 from posydon_sampling.targets.limits import Choice, Range, distance, intersect, parse_limit
 from posydon_sampling.targets.observed import Segments, likelihood, parse_measurements
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
+from posydon_tracks.base.arrays import Columns
 from posydon_tracks.base.checks import require_flag, require_known, require_number
 from posydon_tracks.base.errors import InputError
 
@@ -101,7 +102,7 @@ class Target:
     def __repr__(self) -> str:
         return f"<Target {self.name}>"
 
-    def __call__(self, rows: Rows) -> bool:
+    def __call__(self, rows: Columns) -> bool:
         """Say whether one binary's history, a DataFrame or ``{column: array}``, is a hit."""
         return bool(self._judge(_one_binary(rows), 1).hits[0])
 
@@ -170,7 +171,7 @@ class Targets:
     def __iter__(self) -> Iterator[Target]:
         return iter(self._targets)
 
-    def judge(self, rows: Rows) -> Verdict:
+    def judge(self, rows: Columns) -> Verdict:
         """Judge one binary's history.
 
         Parameters
@@ -185,7 +186,7 @@ class Targets:
         """
         return Verdict(*(array[0] for array in self._judge(_one_binary(rows), 1)))
 
-    def judge_many(self, rows: Rows, binary: np.ndarray, n: int) -> Verdict:
+    def judge_many(self, rows: Columns, binary: np.ndarray, n: int) -> Verdict:
         """Judge the histories of many binaries.
 
         Parameters
@@ -211,7 +212,7 @@ class Targets:
         n = len(self)
         return Verdict(np.zeros(n, dtype=bool), np.full(n, -np.inf), np.zeros(n))
 
-    def is_lost(self, rows: Rows) -> bool:
+    def is_lost(self, rows: Columns) -> bool:
         """Say whether a binary with these `rows` so far has hit no target and never will."""
         history = _one_binary(rows)
         return all(target._is_ruled_out(history) for target in self) and not any(
@@ -232,10 +233,15 @@ class Targets:
         return Verdict(*(np.stack(arrays, axis=1) for arrays in zip(*verdicts, strict=True)))
 
 
-def _one_binary(rows: Rows) -> Histories:
+def _one_binary(rows: Columns) -> Histories:
     first_column = next(iter(rows), None)
     if first_column is None:
         raise InputError("The history has no columns.")
+    index = getattr(rows, "index", None)
+    if getattr(index, "name", None) == "binary_index" and len(np.unique(np.asarray(index))) > 1:
+        raise InputError(
+            "This history holds several binaries. Use history.groupby(level=0).apply(target)."
+        )
     return Histories(rows, np.zeros(len(rows[first_column]), dtype=np.intp))
 
 

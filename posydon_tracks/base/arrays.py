@@ -1,10 +1,14 @@
 """Names for kinds of array, and ranges of rows that lie end to end."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Columns = Mapping[str, np.ndarray]
+"""History rows, as an array for each column."""
 
 
 def row_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

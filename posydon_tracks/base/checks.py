@@ -43,11 +43,11 @@ def require_number(
         return float(value)
     limits = {"above": above, "at least": at_least, "below": below, "at most": at_most}
     rules = [f" {word} {limit:g}" for word, limit in limits.items() if math.isfinite(limit)]
-    rule = " and".join(rules) if is_number(value) else " a number"
+    rule = " and".join(rules) if is_number(value) else " a finite number"
     raise InputError(f"{name} must be{rule}, not {value!r}.")
 
 
-def whole_number(value: Any, name: str, lowest: int, highest: float = math.inf) -> int:
+def require_whole(value: Any, name: str, lowest: int, highest: float = math.inf) -> int:
     """Return `value` as an int, if it is a whole number within the limits; 1e5 will do."""
     if not is_number(value) or value % 1 != 0:
         raise InputError(f"{name} must be a whole number, not {value!r}.")
@@ -58,7 +58,7 @@ def whole_number(value: Any, name: str, lowest: int, highest: float = math.inf) 
     return int(value)
 
 
-def fraction(value: Any, name: str) -> float:
+def require_fraction(value: Any, name: str) -> float:
     """Return `value` as a float, if it lies strictly between 0 and 1."""
     return require_number(value, f"{name} (0.02 is 2%)", above=0, below=1)
 

@@ -61,9 +61,8 @@ def _decode(
     for track in range(len(initial)):
         for row in range(offsets[track], offsets[track + 1]):
             for axis in range(3):
-                values[row, MASS_1 + axis] = initial[track, axis] * np.exp(
-                    values[row, MASS_1 + axis]
-                )
+                column = MASS_1 + axis
+                values[row, column] = initial[track, axis] * np.exp(values[row, column])
             for column in switched:
                 if np.isnan(values[row, column]):
                     values[row, column] = OFF

@@ -14,11 +14,7 @@ from posydon_tracks.base.files import DISK_FULL, PathLike
 from posydon_tracks.base.hdf5 import open_hdf5
 from posydon_tracks.grids.encoding import encode
 from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
-from posydon_tracks.grids.runs import (
-    RunReader,
-    UnusableRunError,
-    find_columns,
-)
+from posydon_tracks.grids.runs import RunReader, UnusableRunError, find_columns
 from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, SEPARATION, TIME
 from posydon_tracks.physics.constants import separation_from_period
 from posydon_tracks.tracks.constrain import make_increasing

@@ -12,7 +12,11 @@ from numpy.typing import NDArray
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
-from posydon_tracks.ini.history_columns import BINARY_COLUMNS, STAR_COLUMNS, missing_column
+from posydon_tracks.ini.history_columns import (
+    SELECTED_BINARY_COLUMNS,
+    SELECTED_STAR_COLUMNS,
+    missing_column,
+)
 from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED, TIME_LIMIT_EVENTS
 from posydon_tracks.populations.tables import open_population, record_columns
 
@@ -22,7 +26,8 @@ Source: TypeAlias = PathLike | pd.DataFrame
 CHUNK_ROWS = 100_000
 _TEXT_SUFFIXES = ("state", "event", "step_names", "mass_transfer_case")
 _NO_TEXT = {"", "nan", "None", "<NA>"}
-_SELECTABLE = {"step_names", *BINARY_COLUMNS, *(f"S{k}_{n}" for k in "12" for n in STAR_COLUMNS)}
+_SELECTABLE = {"step_names", *SELECTED_BINARY_COLUMNS}
+_SELECTABLE |= {f"S{star}_{name}" for star in (1, 2) for name in SELECTED_STAR_COLUMNS}
 
 
 class Chunk:

@@ -4,7 +4,7 @@ import logging
 
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini.file import IniFile
-from posydon_tracks.ini.history_columns import BINARY_COLUMNS, STAR_COLUMNS
+from posydon_tracks.ini.history_columns import SELECTED_BINARY_COLUMNS, SELECTED_STAR_COLUMNS
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS, check_step_options
 from posydon_tracks.ini.stock_sections import check_stock_sections, make_runnable
 
@@ -73,9 +73,9 @@ def _track_step(ini: IniFile, section: str) -> str | None:
 
 def _select_columns(ini: IniFile) -> None:
     outputs = {
-        "BinaryStar_output": BINARY_COLUMNS,
-        "SingleStar_1_output": STAR_COLUMNS,
-        "SingleStar_2_output": STAR_COLUMNS,
+        "BinaryStar_output": SELECTED_BINARY_COLUMNS,
+        "SingleStar_1_output": SELECTED_STAR_COLUMNS,
+        "SingleStar_2_output": SELECTED_STAR_COLUMNS,
     }
     for section, columns in outputs.items():
         # Without a selection POSYDON saves every column.

@@ -2,8 +2,15 @@
 
 from posydon_tracks.base.errors import InputError
 
-BINARY_COLUMNS = ("state", "event", "time", "orbital_period", "eccentricity", "lg_mtransfer_rate")
-STAR_COLUMNS = (
+SELECTED_BINARY_COLUMNS = (
+    "state",
+    "event",
+    "time",
+    "orbital_period",
+    "eccentricity",
+    "lg_mtransfer_rate",
+)
+SELECTED_STAR_COLUMNS = (
     "state",
     "mass",
     "log_R",

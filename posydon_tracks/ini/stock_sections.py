@@ -4,10 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from posydon_tracks.base.checks import (
-    require_known,
-    whole_number,
-)
+from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini.file import HOOKS, IniFile
 
@@ -73,7 +70,7 @@ def make_runnable(ini: IniFile) -> None:
             )
         ini.set(OPTIONS_SECTION, "metallicities", listed)
     count = ini.get(OPTIONS_SECTION, "number_of_binaries", 1)
-    whole = whole_number(count, f"{ini.name}: number_of_binaries", 1)
+    whole = require_whole(count, f"{ini.name}: number_of_binaries", 1)
     if isinstance(count, float):
         ini.set(OPTIONS_SECTION, "number_of_binaries", whole)
 

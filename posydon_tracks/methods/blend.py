@@ -130,9 +130,8 @@ def _blend_values(
             before = np.uint64(starts[k] + whole)
             after = before + np.uint64(share > 0)
             for at in range(n_columns):
-                theirs[row, at] = stored[before, at] + share * (
-                    stored[after, at] - stored[before, at]
-                )
+                first = stored[before, at]
+                theirs[row, at] = first + share * (stored[after, at] - first)
         weight, flat = np.float32(weights[k]), theirs.ravel()
         for at in range(len(own)):
             apart = flat[at] - own[at]

@@ -9,10 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posydon_tracks.base.arrays import row_ranges
-from posydon_tracks.base.checks import (
-    require_known,
-    whole_number,
-)
+from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
@@ -179,7 +176,7 @@ class TrackInterpolator:
         """
         initial = as_initial_values(m1, m2, period)
         forced = self._forced_classes(classes, len(initial))
-        batch_size = whole_number(batch_size, "batch_size", 1)
+        batch_size = require_whole(batch_size, "batch_size", 1)
         for start in range(0, max(len(initial), 1), batch_size):
             part = slice(start, start + batch_size)
             tracks = self._predict(initial[part], None if forced is None else forced[part])

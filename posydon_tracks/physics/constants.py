@@ -13,6 +13,8 @@ YEAR = 3.1558149984e7
 DAY = 86400.0
 LN10 = float(np.log(10))
 
+DONOR_MASS_EDGES = (1.5, 8.0)
+"""In Msun, between low-, intermediate- and high-mass X-ray binaries."""
 KEPLER = G * MSUN * DAY**2 / (4 * np.pi**2 * RSUN**3)
 """a^3 / (M P^2) in Rsun, Msun and days."""
 LOG_TEFF_SUN = float(np.log10(LSUN / (4 * np.pi * STEFAN_BOLTZMANN * RSUN**2)) / 4)

@@ -49,16 +49,16 @@ class FlatThenPowerLaw:
         self._slope, self._knee, self._low = slope, knee, low
         self._tail = PowerLaw(slope, max(knee, low), max(knee, high))
         self._flat_area = knee**slope * max(min(knee, high) - low, 0.0)
-        self.area = self._flat_area + self._tail.area
+        self._area = self._flat_area + self._tail.area
 
     def ppf(self, quantile: Floats) -> Floats:
-        area = quantile * self.area
+        area = quantile * self._area
         past_knee = np.maximum(area - self._flat_area, 0.0) / (self._tail.area or 1.0)
         flat = self._low + area / self._knee**self._slope
         return np.where(area <= self._flat_area, flat, self._tail.ppf(past_knee))
 
     def pdf(self, value: Floats) -> Floats:
-        return np.maximum(value, self._knee) ** self._slope / self.area
+        return np.maximum(value, self._knee) ** self._slope / self._area
 
 
 class PiecewiseLinear:

@@ -8,13 +8,13 @@ from posydon.binary_evol.binarystar import BINARYPROPERTIES
 from posydon.binary_evol.singlestar import STARPROPERTIES
 from posydon.utils.common_functions import CO_radius, spin_stable_mass_transfer
 
+from posydon_tracks.base.arrays import Columns
 from posydon_tracks.physics.accretion import eddington_rate, wind_capture_rate
 from posydon_tracks.physics.columns import OFF, ON_ABOVE, other_star
 from posydon_tracks.physics.states import COMPACT
 from posydon_tracks.plugin.states import binary_states, star_states
 
 Row = dict[str, Any]
-Rows = dict[str, np.ndarray]
 
 _STATE_COLUMNS = ("state", "S1_state", "S2_state")
 _CARRIED = ("eccentricity", "V_sys", "metallicity")
@@ -42,7 +42,7 @@ def truncate_histories(binary: Any, length: int) -> None:
         del getattr(owner, f"{name}_history")[length:]
 
 
-def history_rows(track: np.ndarray, columns: Sequence[str], entry: Row, flipped: bool) -> Rows:
+def history_rows(track: np.ndarray, columns: Sequence[str], entry: Row, flipped: bool) -> Columns:
     """Return a track as history columns, with states and the compact object's quantities.
 
     `entry` is the binary where the track begins, with the stars in its own order. `track` has
@@ -60,13 +60,13 @@ def history_rows(track: np.ndarray, columns: Sequence[str], entry: Row, flipped:
     return rows
 
 
-def changes_of_state(rows: Rows) -> np.ndarray:
+def changes_of_state(rows: Columns) -> np.ndarray:
     """Return booleans for the rows on either side of each change of state."""
     changed = np.any([rows[name][1:] != rows[name][:-1] for name in _STATE_COLUMNS], axis=0)
     return np.append(changed, False) | np.insert(changed, 0, False)
 
 
-def _compact_object_columns(rows: Rows, star: int, first_spin: float | None) -> Rows:
+def _compact_object_columns(rows: Columns, star: int, first_spin: float | None) -> Columns:
     states, masses = rows[f"S{star}_state"], rows[f"S{star}_mass"]
     unknown = np.full(len(masses), np.nan)
     donor = [rows.get(f"S{3 - star}_{name}", unknown) for name in _DONOR_COLUMNS]
@@ -92,7 +92,9 @@ def _filler(entry: Row, name: str, column: str) -> Any:
     return entry[column] if is_compact or name in _CARRIED else np.nan
 
 
-def append_rows(binary: Any, rows: Rows, chosen: np.ndarray, entry: Row, step: str | None) -> None:
+def append_rows(
+    binary: Any, rows: Columns, chosen: np.ndarray, entry: Row, step: str | None
+) -> None:
     """Append the `chosen` rows to every history list, and to those of POSYDON's two hooks."""
     for owner, name, column in _properties(binary):
         if column in rows:
@@ -105,7 +107,7 @@ def append_rows(binary: Any, rows: Rows, chosen: np.ndarray, entry: Row, step: s
             getattr(binary, hook_column).extend([value] * len(chosen))
 
 
-def move_to_last_row(binary: Any, rows: Rows, entry: Row) -> None:
+def move_to_last_row(binary: Any, rows: Columns, entry: Row) -> None:
     """Give a binary the values of the last row."""
     for owner, name, column in _properties(binary):
         value = rows[column].item(-1) if column in rows else _filler(entry, name, column)

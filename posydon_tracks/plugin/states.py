@@ -1,14 +1,11 @@
 """The states of a track's rows, by POSYDON's own rules."""
 
-from collections.abc import Mapping
 from types import SimpleNamespace
 
 import numpy as np
-from posydon.utils.common_functions import (
-    get_binary_state_and_event_and_mt_case,
-    infer_star_state,
-)
+from posydon.utils.common_functions import get_binary_state_and_event_and_mt_case, infer_star_state
 
+from posydon_tracks.base.arrays import Columns
 from posydon_tracks.physics.states import COMPACT
 
 _STATE_COLUMNS = (
@@ -29,10 +26,8 @@ _AS_DONOR = {
     "accreted_He_Core_He_burning": "stripped_He_Core_He_burning",
 }
 
-Rows = Mapping[str, np.ndarray]
 
-
-def star_states(rows: Rows, star: int, entry_state: str) -> np.ndarray:
+def star_states(rows: Columns, star: int, entry_state: str) -> np.ndarray:
     """Return the state on each row of the star that entered the grid as `entry_state`."""
     masses = rows[f"S{star}_mass"]
     if entry_state == "WD":
@@ -48,7 +43,7 @@ def star_states(rows: Rows, star: int, entry_state: str) -> np.ndarray:
     return np.array(states, dtype=object)
 
 
-def binary_states(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def binary_states(rows: Columns) -> tuple[np.ndarray, np.ndarray]:
     """Return the binary's state and transfer case on each row, given its stars' states."""
     n_rows = len(rows["time"])
     view = SimpleNamespace(

@@ -22,20 +22,24 @@ from posydon_tracks.physics.birth import (
     mass_function,
     sana_periods,
 )
+from posydon_tracks.physics.constants import separation_from_period
 from posydon_tracks.physics.distributions import integration_nodes
 
 DEFAULT_BINARY_FRACTION: float = ALL_STARS["binary_fraction_const"]
-_NOT_AS_DRAWN = (
-    "The binaries were not drawn from the distributions in the file's ini_parameters. "
-    "Ask for per='simulated', or pass your own weights."
-)
-
-
+# Moe & Di Stefano's scheme in any one key also decides the mass ratios and the periods.
 _UNDERSTOOD = {
     "primary_mass_scheme": MASS_SCHEMES,
     "secondary_mass_scheme": ("flat_mass_ratio",),
     "binary_fraction_scheme": ("const",),
+    "eccentricity_scheme": ("zero", "thermal", "uniform"),
 }
+# A file does not save the mean and width of log-normal separations.
+_BY_PERIOD = {"orbital_period_scheme": (PERIOD_SCHEME,)}
+_BY_SEPARATION = {"orbital_separation_scheme": ("log_uniform",)}
+_NOT_AS_DRAWN = (
+    "The binaries were not drawn from the distributions in the file's ini_parameters. "
+    "Ask for per='simulated', or pass your own weights."
+)
 
 
 def simulated_per_formed(
@@ -52,7 +56,8 @@ def simulated_per_formed(
     binary_fraction : float
         That of the galaxy.
     """
-    for key, schemes in _UNDERSTOOD.items():
+    orbits = _BY_PERIOD if _draws_periods(settings) else _BY_SEPARATION
+    for key, schemes in (_UNDERSTOOD | orbits).items():
         if settings[key] not in schemes:
             raise InputError(
                 f"Cannot tell what share of all star formation a run with {key} = "
@@ -63,21 +68,23 @@ def simulated_per_formed(
     if ((primary < lowest * 0.999) | (primary > highest * 1.001)).any():
         raise InputError(_NOT_AS_DRAWN)
     galaxy = {**ALL_STARS, "binary_fraction_const": binary_fraction}
+    period = oneline["orbital_period_i"]
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = _systems_per_mass(galaxy, primary) / _systems_per_mass(settings, primary)
-    draws_periods = settings["orbital_scheme"].endswith("period")
-    if draws_periods and settings["orbital_period_scheme"] == PERIOD_SCHEME:
-        ratio *= _period_span(settings, primary) / _period_span(galaxy, primary)
-        ratio *= oneline["orbital_period_i"].between(*_range(galaxy, "orbital_period")).to_numpy()
+        wanted, drawn = (
+            _systems_per_mass(one, primary) * _period_density(one, primary, period.to_numpy())
+            for one in (galaxy, settings)
+        )
+        ratio = wanted / drawn * period.between(*_range(galaxy, "orbital_period")).to_numpy()
     return np.where(np.isfinite(ratio), ratio, 0.0)
 
 
 def require_plain_draws(oneline: pd.DataFrame, settings: Mapping[str, Any]) -> None:
-    """Refuse masses that defy `settings`: a file keeps no record of ``read_samples_from_file``."""
+    """Refuse binaries that defy `settings`: a file has no record of ``read_samples_from_file``."""
     pairs = oneline[["S1_mass_i", "S2_mass_i", "orbital_period_i"]].dropna().drop_duplicates()
     if pairs.empty:
         return
-    secondary, primary = np.sort(pairs.to_numpy()[:20_000, :2], axis=1).T
+    initial = pairs.to_numpy()[:20_000]
+    secondary, primary = np.sort(initial[:, :2], axis=1).T
     masses = np.geomspace(*_range(settings, "primary_mass"), 1000)
     density = mass_function(settings["primary_mass_scheme"], masses)
     counts = cumulative_trapezoid(density, masses, initial=0)
@@ -85,6 +92,7 @@ def require_plain_draws(oneline: pd.DataFrame, settings: Mapping[str, Any]) -> N
     for quantiles in (
         np.interp(primary, masses, counts / counts[-1]),
         (secondary - lowest) / (np.minimum(primary, highest) - lowest),
+        _orbit_quantiles(settings, primary, secondary, initial[:, 2]),
     ):
         if kstest(quantiles, "uniform", method="asymp").pvalue < 1e-8:
             raise InputError(_NOT_AS_DRAWN)
@@ -107,7 +115,27 @@ def _systems_per_mass(population: Mapping[str, Any], primary: Floats) -> Floats:
     return fraction * density * (primary <= high) / formed
 
 
-def _period_span(population: Mapping[str, Any], primary: Floats) -> Floats:
-    """Return the integral over log P of the periods' law, before it is normalised."""
+def _draws_periods(population: Mapping[str, Any]) -> bool:
+    return population["orbital_scheme"].endswith("period")
+
+
+def _period_density(population: Mapping[str, Any], primary: Floats, period: Floats) -> Floats:
+    """Return the share of the binaries of these masses per unit of log10 P."""
+    if not _draws_periods(population):
+        low, high = np.log10(_range(population, "orbital_separation"))
+        return np.full(len(period), 2 / 3 / (high - low))
     low, high = np.log10(_range(population, "orbital_period"))
-    return np.where(primary > SANA_LOWEST_MASS, sana_periods(low, high).area, high - low)
+    heavy = sana_periods(low, high).pdf(np.log10(period))
+    return np.where(primary > SANA_LOWEST_MASS, heavy, 1 / (high - low))
+
+
+def _orbit_quantiles(
+    population: Mapping[str, Any], primary: Floats, secondary: Floats, period: Floats
+) -> Floats:
+    if not _draws_periods(population):
+        low, high = np.log10(_range(population, "orbital_separation"))
+        return (np.log10(separation_from_period(primary + secondary, period)) - low) / (high - low)
+    low, high = np.log10(_range(population, "orbital_period"))
+    levels = np.linspace(0, 1, 1000)
+    heavy = np.interp(np.log10(period), sana_periods(low, high).ppf(levels), levels)
+    return np.where(primary > SANA_LOWEST_MASS, heavy, (np.log10(period) - low) / (high - low))

@@ -1,10 +1,11 @@
 """Reading the tables of a POSYDON population file, without POSYDON."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -47,6 +48,20 @@ def read_oneline(path: PathLike, keep: Callable[[str], bool]) -> pd.DataFrame:
             columns = record_columns(storer, records)
             chunks.append(pd.DataFrame({name: columns[name] for name in layout}, index))
     return pd.concat(chunks or [layout]).astype(layout.dtypes)
+
+
+def read_cells(path: PathLike, rows: np.ndarray, names: Sequence[str]) -> pd.DataFrame:
+    """Return some rows of ``oneline``, by position, in those of the named columns that it has."""
+    with open_population(path, "oneline") as store:
+        if store.get_storer("oneline").is_table:
+            return store.select("oneline", rows).filter(names)
+        return store["oneline"].iloc[rows].filter(names)
+
+
+def require_unique_index(path: PathLike, oneline: pd.DataFrame) -> None:
+    """Raise `InputError` unless each binary has an index of its own."""
+    if not oneline.index.is_unique:
+        raise InputError(f"Several binaries of {path} share one index.")
 
 
 def require_columns(path: PathLike, oneline: pd.DataFrame, names: Iterable[str]) -> None:

@@ -7,11 +7,7 @@ import pandas as pd
 
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
-from posydon_tracks.populations.tables import (
-    read_oneline,
-    read_small_table,
-    require_columns,
-)
+from posydon_tracks.populations.tables import read_oneline, read_small_table, require_columns
 
 logger = logging.getLogger(__name__)
 
@@ -87,10 +83,14 @@ def simulated_masses(path: PathLike, oneline: pd.DataFrame) -> pd.Series:
     return pd.Series(masses, dtype=float)
 
 
+def planned_draws(oneline: pd.DataFrame) -> int:
+    """Return the budget of the runs that have rows here; a selection stands for that many."""
+    return oneline.drop_duplicates("sampling_run")["sampling_draws"].sum()
+
+
 def _sampled_mass(path: PathLike, rows: pd.DataFrame, summed: float, recomputed: bool) -> float:
-    runs = rows.drop_duplicates("sampling_run")
-    mean_mass, planned = runs["sampling_mean_mass"].iloc[0], runs["sampling_draws"].sum()
-    if not np.allclose(runs["sampling_mean_mass"], mean_mass, rtol=1e-9):
+    mean_mass, planned = rows["sampling_mean_mass"].iloc[0], planned_draws(rows)
+    if not np.allclose(rows["sampling_mean_mass"], mean_mass, rtol=1e-9):
         raise InputError(f"{path} mixes runs with different priors at one metallicity.")
     if rows.groupby("sampling_run")["sampling_draws"].nunique().max() > 1:
         raise InputError(f"{path} mixes a run with a longer one from the same seed.")

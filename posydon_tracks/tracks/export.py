@@ -1,6 +1,7 @@
 """Writing tracks as one table, a batch at a time."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -44,13 +45,13 @@ def _write_csv(path: PathLike, batches: Iterable[Tracks]) -> None:
             if number == 0:
                 file.write(f"{','.join([about.index.name, *tracks.columns, *about])}\n".encode())
             notes = about.to_csv(header=False, na_rep="nan").encode().splitlines()
-            parts = np.split(tracks.values, tracks.offsets[1:-1])
-            for note, rows in zip(notes, parts, strict=True):
+            for note, (start, stop) in zip(notes, pairwise(tracks.offsets), strict=True):
                 index, _, rest = note.partition(b",")
-                file.write(_csv_lines(index + b",", rows, b"," + rest + b"\n"))
+                file.write(_csv_lines(index + b",", tracks.values[start:stop], b"," + rest + b"\n"))
 
 
 def _csv_lines(before: bytes, rows: np.ndarray, after: bytes) -> bytes:
     """A JSON matrix is CSV but for its brackets, and orjson is many times faster than pandas."""
+    # It writes NaN as null, and would an infinity, which no track holds.
     matrix = orjson.dumps(np.ascontiguousarray(rows), option=orjson.OPT_SERIALIZE_NUMPY)
     return before + matrix[2:-2].replace(b"null", b"nan").replace(b"],[", after + before) + after

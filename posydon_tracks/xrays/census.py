@@ -12,7 +12,12 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.histories.chunks import Chunk
 from posydon_tracks.populations.formed_mass import require_plain_draws, simulated_per_formed
-from posydon_tracks.populations.tables import open_population, read_oneline, require_columns
+from posydon_tracks.populations.tables import (
+    open_population,
+    read_oneline,
+    require_columns,
+    require_unique_index,
+)
 from posydon_tracks.populations.weights import (
     is_needed_for_weights,
     is_selection,
@@ -104,8 +109,7 @@ def read_census(
     wanted = [*_INITIAL, "time_i"]
     oneline = read_oneline(path, lambda name: is_needed_for_weights(name) or name in wanted)
     require_columns(path, oneline, _INITIAL)
-    if not oneline.index.is_unique:
-        raise InputError(f"Several binaries of {path} share one index.")
+    require_unique_index(path, oneline)
 
     masses = simulated_masses(path, oneline)
     metallicity = _metallicity(masses.index, metallicity)

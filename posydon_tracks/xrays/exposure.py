@@ -9,6 +9,7 @@ from posydon_tracks.base.arrays import Floats, row_ranges
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.conditions import Pieces
 from posydon_tracks.histories.intervals import Intervals
+from posydon_tracks.physics.constants import DONOR_MASS_EDGES
 from posydon_tracks.physics.states import NS_OR_BH
 from posydon_tracks.xrays.emission import MODES, XrayModel
 
@@ -19,7 +20,6 @@ SPLITS = {
     "mode": MODES,
 }
 GROUPS = ("total", *(name for split in SPLITS.values() for name in split))
-_DONOR_MASS_EDGES = (1.5, 8.0)
 _FIRST_GROUP = np.cumsum([1, *map(len, SPLITS.values())])[:-1, np.newaxis]
 
 # A piece is halved until it changes by less than this, in dex, or is a tiny part of its interval.
@@ -80,7 +80,7 @@ def _sample(
             np.log10(np.maximum(emission.luminosity, 10 ** (floor - 1))),
             emission.visibility,
             rows["accretor_state"] == "BH",
-            np.searchsorted(_DONOR_MASS_EDGES, rows["donor_mass"], side="right"),
+            np.searchsorted(DONOR_MASS_EDGES, rows["donor_mass"], side="right"),
             rows["donor_surface_h1"] <= 0.01,
             emission.mode.codes,
         ]

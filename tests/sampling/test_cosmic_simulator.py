@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from posydon_sampling.commands import main
-from posydon_sampling.cosmic_simulator import COLUMNS, CosmicSimulator, evolve_publicly
+from posydon_sampling.cosmic_simulator import COLUMNS, STAR_STATES, CosmicSimulator, evolve_publicly
+from posydon_tracks.physics import states
 
 
 def test_the_fast_route_gives_what_cosmics_public_interface_gives():
@@ -40,3 +41,7 @@ def test_the_demo_says_how_to_get_cosmic(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "cosmic", None)
     assert main(["demo"]) == 1
     assert "posydon-plugins[cosmic]" in capsys.readouterr().err
+
+
+def test_every_star_state_is_one_that_a_target_can_name():
+    assert set(STAR_STATES) <= set(states.STAR_STATES)

@@ -150,7 +150,7 @@ def test_faces_of_the_cube_give_finite_binaries(name):
         ({"primary_mass_max": 5}, "primary_mass_max must be above 7, not 5"),
         ({"secondary_mass_min": 8}, "secondary_mass_min .* at most 7, not 8"),
         ({"binary_fraction_const": 70}, "binary_fraction_const .* at most 1, not 70"),
-        ({"orbital_period_min": "1"}, "orbital_period_min must be a number"),
+        ({"orbital_period_min": "1"}, "orbital_period_min must be a finite number"),
         (LOG_NORMAL | {"log_orbital_separation_mean": None}, "log_orbital_separation_mean"),
         ({"star_formation": "custom_linear"}, "custom_ages_file"),
         ({"burst_time": 2e10}, "burst_time"),

@@ -307,3 +307,11 @@ def test_a_function_prunes_nothing_unless_it_says_how():
 def test_a_bad_target_is_refused_when_built(specification, message):
     with pytest.raises(InputError, match=message):
         Targets(specification)
+
+
+def test_the_history_of_several_binaries_is_not_judged_as_one():
+    history = pd.DataFrame({"S1_mass": [30.0, 5.0]}, pd.Index([0, 1], name="binary_index"))
+    target = Target(limits="S1_mass > 10", when="end")
+    with pytest.raises(InputError, match="several binaries"):
+        target(history)
+    assert list(history.groupby(level=0).apply(target)) == [True, False]

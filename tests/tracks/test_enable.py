@@ -74,7 +74,7 @@ def test_the_command_can_be_run_twice_and_warns_of_detached_rows(tmp_path, caplo
         ("end_state = track", "Text needs quotes"),
         ("track_method = ['aligned']", "Unknown track_method"),
         ("track_tolerance = -1", "at least 0 and at most 1"),
-        ("track_tolerance = '0.1'", "must be a number"),
+        ("track_tolerance = '0.1'", "must be a finite number"),
         ("verbose = 'False'", "True or False"),
         ("track_interpolation = True", "track_interpolation = False"),
         ("stop_method = 'stop_at_condition'", "needs a stop_var_name"),

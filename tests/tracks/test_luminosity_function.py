@@ -154,6 +154,54 @@ def test_the_mass_formed_is_that_of_posydons_default_population(scheme):
     assert simulated_per_formed(oneline, run, 0.7) == pytest.approx(expected, rel=2e-3)
 
 
+BY_SEPARATION = {
+    "orbital_scheme": "separation",
+    "orbital_separation_scheme": "log_uniform",
+    "orbital_separation_min": 3.0,
+    "orbital_separation_max": 1e5,
+}
+
+
+def drawn_from(run, n=100_000):
+    values = Prior(run).transform(np.random.default_rng(0).random((n, 3)))
+    return pd.DataFrame(values).add_suffix("_i")
+
+
+@pytest.mark.parametrize(
+    "orbits",
+    [{"orbital_period_max": 30.0}, BY_SEPARATION, BY_SEPARATION | {"orbital_separation_max": 300}],
+)
+def test_the_galaxy_has_as_many_close_binaries_however_the_run_drew_its_orbits(orbits):
+    def close_binaries_per_solar_mass(run):
+        oneline = drawn_from(run)
+        weights = simulated_per_formed(oneline, run, 0.7) / Prior(run).mean_mass
+        return np.mean(weights * oneline["orbital_period_i"].between(2, 20))
+
+    expected = close_binaries_per_solar_mass(SETTINGS)
+    assert close_binaries_per_solar_mass(SETTINGS | orbits) == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"orbital_period_scheme": "Moe+17-PsandQs"},
+        {"eccentricity_scheme": "Moe+17-PsandQs"},
+        BY_SEPARATION | {"orbital_separation_scheme": "log_normal"},
+    ],
+)
+def test_orbits_of_unknown_density_are_not_weighted_per_mass_formed(change):
+    with pytest.raises(InputError, match="per='simulated'"):
+        simulated_per_formed(drawn_from(SETTINGS, 5), SETTINGS | change, 0.7)
+
+
+@pytest.mark.parametrize("run", [SETTINGS, SETTINGS | BY_SEPARATION])
+def test_a_list_with_the_usual_masses_but_chosen_periods_is_not_taken_for_plain_draws(run):
+    oneline = drawn_from(run)
+    require_plain_draws(oneline, run)
+    with pytest.raises(InputError, match="not drawn from"):
+        require_plain_draws(oneline.assign(orbital_period_i=oneline["orbital_period_i"] / 2), run)
+
+
 def test_phases_without_rows_are_refused():
     weights = pd.Series([1.0])
     one_row = history(*until_black_hole(), *detached([3e6]), *overflow([3e6, 4e6], [-8, -8]))

@@ -181,7 +181,7 @@ def test_histories_that_the_sampler_dropped_are_never_used():
         (lambda: TimeSeries(ramp()).time_spent("state > 3"), "Cannot evaluate"),
         (lambda: TimeSeries(ramp()).time_spent("S1_mass"), "True or False"),
         (lambda: TimeSeries(ramp()).time_spent(), "at least one"),
-        (lambda: TimeSeries(ramp()).at_age(np.nan), "in years, must be a number"),
+        (lambda: TimeSeries(ramp()).at_age(np.nan), "in years, must be a finite number"),
         (lambda: TimeSeries(ramp()).life(3), "no binary 3"),
         (lambda: TimeSeries(ramp(), binaries=[0, 3]).episodes(), "no binary 3"),
         (lambda: TimeSeries(ramp(), binaries=[True]), "whole numbers"),

@@ -9,3 +9,5 @@ from .sample_cube import sample as sample
 from .sampler import Sampler as Sampler
 from .targets import Target as Target
 from .targets import Targets as Targets
+
+__version__: str

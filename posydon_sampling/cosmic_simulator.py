@@ -147,7 +147,7 @@ def _prepare_cosmic() -> SimpleNamespace:
         from cosmic import _evolvebin
     except ImportError as error:
         raise InputError(
-            "This needs COSMIC: pip install 'posydon-plugins[cosmic]'. COSMIC requires numpy 2, "
+            "This needs COSMIC: in the clone, pip install '.[cosmic]'. COSMIC requires numpy 2, "
             "so install it in a virtual environment of its own, not in POSYDON's."
         ) from error
     evolve_publicly(Prior().transform(np.full((1, 3), 0.5)), np.ones(1, np.int64))

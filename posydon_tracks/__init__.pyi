@@ -8,3 +8,5 @@ from .validation import validate as validate
 from .xrays.emission import XrayModel as XrayModel
 from .xrays.emission import xray_luminosity as xray_luminosity
 from .xrays.luminosity_function import luminosity_function as luminosity_function
+
+__version__: str

@@ -11,6 +11,7 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.psygrid import read_grid
+from posydon_tracks.grids.space import Space
 from posydon_tracks.methods import METHODS
 from posydon_tracks.model.interpolator import TrackInterpolator
 from posydon_tracks.physics.columns import QUANTITIES
@@ -104,6 +105,7 @@ def validate(
         grid, validation = grid.subset(~held), grid.subset(held)
     elif not isinstance(validation, Grid):
         validation = read_grid(validation)
+        _require_same_kind(grid, validation)
         _require_unseen(grid, validation)
     nodes = np.flatnonzero(validation.stops - validation.starts >= MIN_TRUE_ROWS)
     if not len(nodes):
@@ -125,6 +127,21 @@ def validate(
     return Validation(
         pd.concat(errors, names=["method"]), pd.concat(pointwise, names=["method"]), true, predicted
     )
+
+
+def _require_same_kind(grid: Grid, validation: Grid) -> None:
+    if grid.has_two_stars != validation.has_two_stars:
+        raise InputError(
+            "The validation file belongs to another grid: one of the two holds pairs of stars, "
+            "and the other a star with a compact object."
+        )
+    space = Space.of(grid.initial)
+    n_beyond = np.count_nonzero(space.beyond_bounds(space.points(validation.initial)) > 1)
+    if 2 * n_beyond > len(validation):
+        raise InputError(
+            f"The validation file belongs to another grid: {n_beyond} of its {len(validation)} "
+            "runs lie beyond this one."
+        )
 
 
 def _require_unseen(grid: Grid, validation: Grid) -> None:

@@ -95,3 +95,12 @@ def test_the_calls_that_need_posydon_say_so(tmp_path):
     ):
         with pytest.raises(InputError, match="needs POSYDON"):
             call()
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_the_version_is_the_one_to_cite(package, capsys):
+    with pytest.raises(SystemExit):
+        importlib.import_module(f"{package}.commands").main(["--version"])
+    version = capsys.readouterr().out.split()[1]
+    assert version == importlib.import_module(package).__version__
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text()

@@ -51,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _draw(population: "SampledPopulation", target: str | None, path: Path) -> list[Path]:
     from posydon_sampling import plots
+    from posydon_sampling.draws.report import rate_text
     from posydon_tracks.plots.style import figure_file
 
     # One target only: the likelihoods of several are not on one scale.
@@ -65,7 +66,7 @@ def _draw(population: "SampledPopulation", target: str | None, path: Path) -> li
         plots.plot_weights(result, panels[3])
         figure.suptitle(
             f"{title}: {result.n_hits:,} hits in {result.n:,} draws, worth {result.ess:,.0f} of "
-            f"equal weight; rate {result.rate:.3g} $\\pm$ {result.rate_error:.2g}"
+            f"equal weight; rate {rate_text(result)}"
         )
         weights = result.posterior_weights[: len(values)]
         if not weights[values.notna().all(axis=1)].any():

@@ -41,6 +41,13 @@ def summary(result: "Result") -> str:
     return "\n".join(lines + [f"Warning: {warning}" for warning in result.warnings])
 
 
+def rate_text(result: "Result") -> str:
+    """Return the rate with its error, or its upper limit if nothing hit."""
+    if result.n_hits:
+        return f"{result.rate:.4g} +- {result.rate_error:.2g}"
+    return f"< {result.upper_limit:.3g} (95% confidence)"
+
+
 def _doubts(result: "Result") -> list[str]:
     if result.n_hits == 0:
         return [
@@ -68,9 +75,8 @@ def _doubts(result: "Result") -> list[str]:
 
 
 def _figures(result: "Result") -> list[str]:
-    rows = {"hits": f"{result.n_hits:,}", "rate": f"< {result.upper_limit:.3g} (95% confidence)"}
+    rows = {"hits": f"{result.n_hits:,}", "rate per prior draw": rate_text(result)}
     if result.n_hits:
-        rows["rate"] = f"{result.rate:.4g} +- {result.rate_error:.2g}"
         rows["effective sample size"] = f"{result.ess:,.0f}"
         rows["largest weight"] = f"{result.largest_weight_share:.2%} of the rate"
     if np.isfinite(result.gain):

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 from tqdm import tqdm
 
+from posydon_sampling.draws.report import rate_text
 from posydon_sampling.draws.result import Result
 
 logger = logging.getLogger(__name__)
@@ -54,10 +55,7 @@ class Progress:
 
     def estimate(self, result: Result) -> None:
         """Take the rate of the generations that are finished."""
-        if result.n_hits:
-            self._rate = f"rate {result.rate:.3g} +- {result.rate_error:.2g}"
-        else:
-            self._rate = f"rate < {result.upper_limit:.2g}"
+        self._rate = f"rate {rate_text(result)}"
 
     def show(self) -> None:
         """Update the bar, or log a line if one is due."""

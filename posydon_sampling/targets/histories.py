@@ -1,23 +1,16 @@
 """History rows of a batch of binaries, with derived columns computed on first use."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from posydon_sampling.targets.names import ROLES, STARS, TEXT_COLUMNS
-from posydon_tracks.base.arrays import Columns
+from posydon_tracks.base.arrays import Columns, Mask
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.constants import log_temperature
 from posydon_tracks.physics.states import COMPACT, NS_OR_BH
-
-
-def is_one_of(column: np.ndarray, values: Collection[str]) -> np.ndarray:
-    """Test each entry of a text column, which may also hold None."""
-    found = np.zeros(len(column), dtype=bool)
-    for value in values:
-        found |= column == value
-    return found
 
 
 def _as_array(column: Any) -> np.ndarray:
@@ -43,6 +36,7 @@ class Histories(Columns):
     def __init__(self, rows: Columns, binary: np.ndarray, part: slice = slice(None)) -> None:
         self._rows, self._part = rows, part
         self._columns: dict[str, np.ndarray] = {}
+        self._matches: dict[tuple[str, str], Mask] = {}
         self.binary = binary
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -62,6 +56,15 @@ class Histories(Columns):
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    def is_one_of(self, name: str, words: Collection[str]) -> Mask:
+        """Test a text column. Comparing text is slow, so each word is looked for only once."""
+        found = np.zeros(len(self.binary), dtype=bool)
+        for word in words:
+            if (name, word) not in self._matches:
+                self._matches[name, word] = self[name] == word
+            found |= self._matches[name, word]
+        return found
 
     def is_last(self) -> np.ndarray:
         """Mark each binary's last row."""
@@ -95,7 +98,7 @@ class Histories(Columns):
             case "delay_time":
                 return self._time_since(np.ones(len(self.binary), dtype=bool))
             case "inspiral_time":
-                first, second = (is_one_of(self[f"{star}_state"], COMPACT) for star in STARS)
+                first, second = (self.is_one_of(f"{star}_state", COMPACT) for star in STARS)
                 return self._time_since(first & second)
         raise InputError(f"The target needs the column {name!r}, which the histories do not have.")
 
@@ -115,9 +118,9 @@ class Histories(Columns):
 
     def _compactness(self, star: str) -> np.ndarray:
         """Return 0 for a living star, 1 for a white dwarf, 2 for a neutron star or black hole."""
-        state = self[f"{star}_state"]
-        compactness = (state == "WD") + 2.0 * is_one_of(state, NS_OR_BH)
-        return np.where(state == "massless_remnant", np.nan, compactness)
+        has_state = partial(self.is_one_of, f"{star}_state")
+        compactness = has_state(["WD"]) + 2.0 * has_state(NS_OR_BH)
+        return np.where(has_state(["massless_remnant"]), np.nan, compactness)
 
     def _time_since(self, begun: np.ndarray) -> np.ndarray:
         """Return the time since each binary's first row in `begun`, and NaN off those rows."""

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Histories, is_one_of
+from posydon_sampling.targets.histories import Histories
 from posydon_sampling.targets.names import STARS
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
@@ -84,13 +84,13 @@ def _constant(value: bool, rows: Histories) -> np.ndarray:
 
 
 def _stars_in(rows: Histories, states: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    return is_one_of(rows["S1_state"], states), is_one_of(rows["S2_state"], states)
+    return rows.is_one_of("S1_state", states), rows.is_one_of("S2_state", states)
 
 
 def _is_xrb(excluded_donors: tuple[str, ...], rows: Histories) -> np.ndarray:
     accretor, excluded = _stars_in(rows, NS_OR_BH), _stars_in(rows, excluded_donors)
     paired = (accretor[0] & ~excluded[1]) | (accretor[1] & ~excluded[0])
-    return paired & is_one_of(rows["state"], ORBITING)
+    return paired & rows.is_one_of("state", ORBITING)
 
 
 def _xrb_ruled_out(excluded_donors: tuple[str, ...], rows: Histories) -> np.ndarray:
@@ -98,7 +98,7 @@ def _xrb_ruled_out(excluded_donors: tuple[str, ...], rows: Histories) -> np.ndar
     useless = _stars_in(rows, tuple(set(excluded_donors) - set(NS_OR_BH)))
     no_donor = np.logical_and(*_stars_in(rows, excluded_donors))
     no_accretor = np.logical_and(*_stars_in(rows, ("WD",)))
-    unbound = is_one_of(rows["state"], NO_BINARY)
+    unbound = rows.is_one_of("state", NO_BINARY)
     return unbound | useless[0] | useless[1] | no_donor | no_accretor
 
 
@@ -117,7 +117,7 @@ def _is_orbiting_pair(pair: tuple[tuple[str, ...], ...], rows: Histories) -> np.
 
 def _pair_ruled_out(rows: Histories) -> np.ndarray:
     useless = np.logical_or(*_stars_in(rows, ("WD", "massless_remnant")))
-    return useless | is_one_of(rows["state"], NO_BINARY)
+    return useless | rows.is_one_of("state", NO_BINARY)
 
 
 def _is_burst(rows: Histories) -> np.ndarray:

@@ -8,9 +8,8 @@ from functools import reduce
 
 import numpy as np
 
-from posydon_sampling.targets.histories import is_one_of
+from posydon_sampling.targets.histories import Histories
 from posydon_sampling.targets.names import TEXT_COLUMNS, TEXT_VALUES, require_column
-from posydon_tracks.base.arrays import Columns
 from posydon_tracks.base.checks import is_number, require_known
 from posydon_tracks.base.errors import InputError
 
@@ -48,9 +47,9 @@ class Choice:
     values: tuple[str, ...]
     wanted: bool = True
 
-    def holds(self, rows: Columns) -> np.ndarray:
+    def holds(self, rows: Histories) -> np.ndarray:
         """Mark the rows that meet the limit."""
-        return is_one_of(rows[self.column], self.values) == self.wanted
+        return rows.is_one_of(self.column, self.values) == self.wanted
 
 
 def parse_limit(text: object) -> Range | Choice:

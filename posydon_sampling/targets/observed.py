@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Histories, is_one_of
+from posydon_sampling.targets.histories import Histories
 from posydon_sampling.targets.limits import Range, distance
 from posydon_sampling.targets.names import STARS, TEXT_COLUMNS, require_column
 from posydon_tracks.base.checks import is_number
@@ -76,7 +76,7 @@ class Segments:
         joined = eligible[:-1] & eligible[1:] & (duration > 0) & ~rows.is_last()[:-1]
         # A merger's first row still holds both stars.
         for flag in (
-            *(is_one_of(rows[f"{star}_state"], NOT_LIVING) for star in STARS),
+            *(rows.is_one_of(f"{star}_state", NOT_LIVING) for star in STARS),
             rows["state"] == "merged",
         ):
             joined &= flag[:-1] == flag[1:]

@@ -6,6 +6,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
+from posydon_tracks import __version__
 from posydon_tracks.base.errors import InputError
 
 
@@ -18,6 +19,7 @@ def run_program(
     `run(args)`. It imports what is heavy inside `run`, so that ``--help`` is instant.
     """
     parser = argparse.ArgumentParser(prog=program, description=sys.modules[package].__doc__)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in commands:
         module = importlib.import_module(f"{package}.{name}")

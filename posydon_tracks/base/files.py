@@ -14,6 +14,14 @@ PathLike = str | os.PathLike[str]
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+def require_file(path: PathLike) -> None:
+    """Raise `InputError` unless there is a file to read at `path`."""
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder; name a file.")
+    if not Path(path).exists():
+        raise InputError(f"There is no file {path}.")
+
+
 def check_output(path: PathLike, *inputs: PathLike | None) -> None:
     """Refuse, before any long work, a path that cannot be written or that is one of `inputs`."""
     target = Path(path).resolve()

@@ -4,26 +4,26 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import h5py
 
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike, atomic_path
+from posydon_tracks.base.files import PathLike, atomic_path, require_file
+
+_GRID_TABLE = "grid/initial_values"
 
 
 def open_hdf5(path: PathLike) -> h5py.File:
     """Open an HDF5 file for reading, or say why it cannot be."""
-    if not Path(path).is_file():
-        raise InputError(f"There is no file {path}.")
+    require_file(path)
     try:
         return h5py.File(path, "r")
     except (PermissionError, BlockingIOError) as error:
         reason = "may not be read" if isinstance(error, PermissionError) else "is being written"
         raise InputError(f"{path} {reason}: {error}") from error
     except OSError as error:
-        raise InputError(f"{path} is not a whole HDF5 file: {error}") from error
+        raise InputError(f"{path} is no HDF5 file, or not a whole one: {error}") from error
 
 
 @contextmanager
@@ -39,7 +39,7 @@ def naming_damage(path: PathLike) -> Iterator[None]:
 def protect_posydon_file(path: PathLike) -> None:
     """Refuse to replace a grid or a population, which take days to make, by a lesser file."""
     with suppress(OSError), h5py.File(path, "r") as old:
-        for table, kind in [("grid/initial_values", "grid"), ("oneline", "population")]:
+        for table, kind in [(_GRID_TABLE, "grid"), ("oneline", "population")]:
             if table in old:
                 raise InputError(f"{path} is a {kind}; give the output another name.")
 
@@ -86,7 +86,8 @@ def read_versioned(path: PathLike, kind: str, version: int) -> Iterator[h5py.Fil
     """Open a file from `write_versioned`, refusing another kind or a newer version."""
     with open_hdf5(path) as file, naming_damage(path):
         if file.attrs.get("format") != kind or "format_version" not in file.attrs:
-            raise InputError(f"{path} is not a {kind} file.")
+            hint = " It is a grid: run posydon-tracks fit on it." * (_GRID_TABLE in file)
+            raise InputError(f"{path} is not a {kind} file.{hint}")
         found = int(file.attrs["format_version"])
         if found > version:
             raise InputError(

@@ -49,6 +49,6 @@ def run(args: argparse.Namespace) -> None:
     medians = result.summary().xs("median", level="statistic").loc[_MEASURES]
     print(f"\nMedian errors on {len(result.true)} binaries between the grid's {len(grid)} nodes:\n")
     print(medians.to_string(float_format="{:.2g}".format, index_names=False))
-    print(
-        f"\n{model.method} is the default and changepoint the paper's method. Wrote {args.output}."
-    )
+    print("\nThe area error is relative, and the others are in dex.")
+    print(f"{model.method} is the default; changepoint is the method of Srivastava et al. (2024).")
+    print(f"Wrote {args.output}")

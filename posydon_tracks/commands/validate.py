@@ -7,6 +7,7 @@ from posydon_tracks.methods import METHODS
 
 _LEGEND = """\
 Errors are relative (0.01 is 1%), except hr_distance, overflow_time and transferred_mass (dex).
+For a log_ or lg_ column they are relative to the logarithm, in which no transfer is -99.
 High: a mass or the period is over 10% off on some row, by timing (A), class (B) or shape (C)."""
 
 

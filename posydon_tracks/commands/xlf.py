@@ -51,10 +51,8 @@ def run(args: argparse.Namespace) -> None:
     from posydon_tracks.xrays.emission import XrayModel
     from posydon_tracks.xrays.luminosity_function import luminosity_function
 
-    if args.output and args.output.suffix.lower() in (".h5", ".hdf5"):
-        raise InputError(f"The output is a CSV table; {args.output} would be an HDF5 file.")
-    if args.output and args.plot and args.output.resolve() == args.plot.resolve():
-        raise InputError(f"The table and the picture cannot both be {args.output}.")
+    if args.output and args.output.suffix.lower() != ".csv":
+        raise InputError(f"-o takes a .csv table, not {args.output}; a picture goes to --plot.")
     for path in filter(None, (args.output, args.plot)):
         check_output(path, args.population)
     given = {name: value for name, value in vars(args).items() if value is not None}
@@ -83,3 +81,5 @@ def run(args: argparse.Namespace) -> None:
             f"  {row.Index:8.2g} erg/s  {row.total:10.3g} +- {row.total_error:<9.2g}"
             f"from {row.binaries:,} binaries"
         )
+    for path in filter(None, (args.output, args.plot)):
+        print(f"Wrote {path}")

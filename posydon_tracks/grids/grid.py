@@ -52,6 +52,11 @@ class Grid:
         """Which nodes have rows, (n,)."""
         return self.stops > self.starts
 
+    @property
+    def has_two_stars(self) -> bool:
+        """Whether star 2 is a star, and no compact object."""
+        return "S2_log_R" in self.columns
+
     @cached_property
     def log_teff_sun(self) -> tuple[float, float]:
         """Each star's constant in the Stefan-Boltzmann law; codes differ on it by some kelvin."""

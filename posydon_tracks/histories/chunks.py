@@ -153,6 +153,8 @@ def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -
 
 
 def _require_births(chunk: Chunk) -> None:
+    if "interpolation_class" in chunk.names and "state" not in chunk.names:
+        raise InputError("These are tracks from predict, not the histories of a population.")
     for index in chunk.index[chunk.is_first & ~chunk.is_birth]:
         raise InputError(
             f"The rows of binary {index} do not start at its birth. Pass whole histories, in "

@@ -59,7 +59,7 @@ class TimeSeries:
             ``resolved``, which is False on a row that ends a phase without a time series.
         """
         (chunk,) = read_chunks(self._history, int(_indices([index])[0]))
-        _require_whole(chunk, f"posydon-sampling replay FILE {index} evolves it again")
+        _require_whole(chunk, f"posydon-sampling replay POPULATION.h5 {index} evolves it again")
         intervals, rows = Intervals(chunk), Rows.of(chunk)
         names = ["age", *chunk.names]
         for star in ("S1", "S2"):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike, atomic_path
+from posydon_tracks.base.files import PathLike, atomic_path, require_file
 
 HOOKS = "extra_hooks"
 MAX_BYTES = 10_000_000
@@ -34,14 +34,16 @@ class IniFile:
     @classmethod
     def read(cls, path: PathLike) -> "IniFile":
         """Read a UTF-8 file. A byte-order mark, which POSYDON cannot read, is dropped."""
-        if not Path(path).is_file():
-            raise InputError(f"There is no file {path}.")
+        require_file(path)
         if Path(path).stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES:,} bytes, too large for an ini file.")
         try:
             return cls(Path(path).read_bytes().decode("utf-8-sig"), str(path))
         except UnicodeDecodeError as error:
-            raise InputError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
+            raise InputError(
+                f"{path} is not UTF-8 text (see byte {error.start}). If it is the ini file, save "
+                "it as UTF-8."
+            ) from None
 
     def write(self, path: PathLike) -> None:
         """Write the file atomically."""

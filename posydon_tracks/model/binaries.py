@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike
+from posydon_tracks.base.files import PathLike, require_file
 from posydon_tracks.physics.constants import period_from_separation
 
 if TYPE_CHECKING:
@@ -96,8 +96,7 @@ def _read_text(path: PathLike) -> "pd.DataFrame":
     """Return all cells as text, the header among them."""
     import pandas as pd
 
-    if not Path(path).exists():
-        raise InputError(f"There is no file {path}.")
+    require_file(path)
     if Path(path).stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES // 2**20} MiB; split it.")
     try:

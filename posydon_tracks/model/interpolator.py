@@ -57,7 +57,7 @@ class TrackInterpolator:
         self._with_tracks = self._method.class_names != NO_TRACK_CLASS
         self._mean_rows = np.mean((grid.stops - grid.starts)[grid.has_track])
         # Two stars, the first never the lighter: then the grid serves either order.
-        self._is_symmetric = bool(space.uses_mass_ratio) and "S2_log_R" in grid.columns
+        self._is_symmetric = bool(space.uses_mass_ratio) and grid.has_two_stars
         self._partners = positions(grid.columns, [other_star(name) for name in grid.columns])
 
     @classmethod
@@ -313,8 +313,8 @@ def warn_of_outsiders(outside_grid: np.ndarray, classes: np.ndarray) -> None:
     """Log how many binaries lie outside the grid, if any do."""
     if outside_grid.any():
         logger.warning(
-            "%d of %d binaries lie outside the grid and are flagged outside_grid (the first is "
-            "number %d); %d of them are more than a spacing away and have only their initial row.",
+            "Outside the grid, and flagged outside_grid: %d of %d binaries, the first being number "
+            "%d. More than a spacing away, and so with only an initial row: %d.",
             outside_grid.sum(),
             len(classes),
             outside_grid.argmax(),

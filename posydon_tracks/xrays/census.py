@@ -27,7 +27,7 @@ from posydon_tracks.populations.weights import (
 
 MASSES = ("formed", "simulated")
 _INITIAL = ["S1_mass_i", "S2_mass_i", "orbital_period_i"]
-_KEEP_ALL = "Run it with target = 'XRB', or with keep_histories = 'all' and prune = False."
+_KEEP_ALL = "Run it with target = 'XRB', or with keep_histories = 'all'."
 
 
 @dataclass(frozen=True)

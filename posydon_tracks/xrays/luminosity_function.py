@@ -134,7 +134,9 @@ def luminosity_function(
         message = "Binaries that failed hold %.1f%% of the weight; they count until they failed."
         logger.warning(message, 100 * table.attrs["failed_share"])
     worth = sums[0, 0] ** 2 / squares[0, 0] if squares[0, 0] else 0.0
-    if worth < _FEWEST_TRUSTED:
+    if not worth:
+        logger.warning("No binary of this population shines that brightly at these ages.")
+    elif worth < _FEWEST_TRUSTED:
         logger.warning(
             "Even the faintest count is worth only %.1f binaries of equal weight, too few to "
             "trust it or its error. Draw more.",

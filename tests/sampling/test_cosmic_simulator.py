@@ -40,7 +40,7 @@ def test_the_demo_prints_a_rate(capsys):
 def test_the_demo_says_how_to_get_cosmic(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "cosmic", None)
     assert main(["demo"]) == 1
-    assert "posydon-plugins[cosmic]" in capsys.readouterr().err
+    assert ".[cosmic]" in capsys.readouterr().err
 
 
 def test_every_star_state_is_one_that_a_target_can_name():

@@ -369,7 +369,7 @@ def test_a_damaged_or_newer_checkpoint_is_refused_by_name():
     run()
     block = FOLDER / "block-0000000.h5"
     block.write_bytes(block.read_bytes()[:5000])
-    with pytest.raises(InputError, match=r"block-0000000\.h5 is not a whole"):
+    with pytest.raises(InputError, match=r"block-0000000\.h5 is no HDF5 file, or not a whole"):
         run(ini_for(2 * N))
     with h5py.File(FOLDER / "run.h5", "a") as file:
         file.attrs["format_version"] = 99

@@ -16,7 +16,9 @@ ROW_BYTES = 4000
 class Bulky(BallSimulator):
     def simulate(self, draws):
         outcomes = super().simulate(draws)
-        wide = outcomes.history.astype([("state", f"S{ROW_BYTES}"), ("S1_mass", float)])
+        wide = outcomes.history[["state", "S1_mass"]].astype(
+            [("state", f"S{ROW_BYTES}"), ("S1_mass", float)]
+        )
         return dataclasses.replace(outcomes, history=wide)
 
 

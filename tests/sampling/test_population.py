@@ -125,7 +125,7 @@ def test_what_is_no_population_is_refused(oneline, path):
     with pytest.raises(InputError, match="no oneline table"):
         read_population(path)
     path.write_bytes(write_population(path, oneline).read_bytes()[:5000])
-    with pytest.raises(InputError, match="not a whole HDF5 file"):
+    with pytest.raises(InputError, match="no HDF5 file, or not a whole one"):
         read_population(path)
 
 

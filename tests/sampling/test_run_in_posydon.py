@@ -208,7 +208,7 @@ def test_replay_of_a_merged_job_array_with_steps_of_ones_own(tmp_path, monkeypat
         (["run", "metal_poor.ini"], "1e-04_Zsun.h5"),
         (["run", "bad_step.ini"], "stop_metod"),
         (["run", "no_interpolator.ini"], "is missing"),
-        (["replay", "params.ini", "1"], "not a whole HDF5 file"),
+        (["replay", "params.ini", "1"], "no HDF5 file, or not a whole one"),
         (["replay", NAME, "99"], "no binary with index 99"),
         (["replay", NAME, "1", "-o", NAME, "--overwrite"], "also an input"),
         (["replay", NAME, "1", "-o", "out.csv"], "end in .h5"),

@@ -85,7 +85,7 @@ def test_binaries_without_a_track_keep_their_place_and_outsiders_are_reported(ca
     assert list(tracks.lengths > 1) == [False, False, True, True]
     assert list(tracks.to_frame().groupby("binary_index")["S1_mass"].first()) == [35, 500, 41, 15]
     assert np.isnan(tracks[1]["S1_log_L"][0]) and np.isnan(tracks.quality[:2]).all()
-    assert "2 of 4 binaries lie outside the grid" in caplog.text
+    assert "outside_grid: 2 of 4 binaries" in caplog.text
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -165,7 +165,7 @@ def test_bad_files_are_named(tmp_path, monkeypatch):
     write_grid(tmp_path / "empty.h5", [Run((9.0, 8.0, 0.1), "initial_MT", {})])
     for name, message in [
         ("absent", "no file"),
-        ("cut", "not a whole HDF5 file"),
+        ("cut", "no HDF5 file, or not a whole one"),
         ("other", "not a POSYDON grid"),
         ("no_rate", "lack lg_mtransfer_rate"),
         ("empty", "no usable track"),

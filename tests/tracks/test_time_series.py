@@ -191,7 +191,7 @@ def test_histories_that_the_sampler_dropped_are_never_used():
         (lambda: TimeSeries(pd.concat([ramp(), ramp(1), ramp()])).episodes(), "share one index"),
         (lambda: TimeSeries(ramp().iloc[:0]).episodes(), "empty"),
         (lambda: TimeSeries("absent.h5"), "no file"),
-        (lambda: TimeSeries(__file__), "not a whole HDF5 file"),
+        (lambda: TimeSeries(__file__), "no HDF5 file, or not a whole one"),
         (lambda: TimeSeries(3), "population file or"),
     ],
 )

@@ -2,10 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.grid_files import write_grid
+from benchmarks.toy_grid import toy_runs
 from posydon_tracks import TrackInterpolator
 from posydon_tracks.commands import main, predict
 from posydon_tracks.commands.demo import DATA
 from posydon_tracks.model.binaries import read_binaries
+from posydon_tracks.physics.columns import COLUMNS
 from posydon_tracks.physics.constants import separation_from_period
 from tests.full_disk import file_size_limit
 
@@ -96,7 +99,7 @@ def test_predict_writes_what_python_gives(model, tmp_path, monkeypatch, caplog, 
     monkeypatch.setattr(predict, "_BATCH_SIZE", 2)
     (tmp_path / "b.csv").write_text(CLEAN)
     assert main(["predict", str(model), "b.csv", "-o", name]) == 0
-    assert "1 of 3 binaries lie outside" in caplog.text
+    assert "outside_grid: 1 of 3 binaries" in caplog.text
     exactly = {"index_col": "binary_index", "float_precision": "round_trip"}
     written = pd.read_hdf(name) if name == "t.h5" else pd.read_csv(name, **exactly)
     tracks = TrackInterpolator.load(model).predict(*BINARIES.T)
@@ -133,6 +136,35 @@ def test_validate_holds_out_nodes_and_refuses_the_grid_as_its_own_test(tmp_path,
     assert len(errors) == 4 * 63 and errors["area"].median() > 1e-5
     assert main(["validate", grid, grid]) == 1
     assert "are nodes of the grid" in capsys.readouterr().err
+
+
+def test_the_validation_file_of_another_grid_is_refused(tmp_path, capsys):
+    grid, runs = (
+        str(write_grid(tmp_path / "grid.h5", toy_runs((4, 4, 4)))),
+        list(toy_runs((2, 2, 2))),
+    )
+    heavier = [run._replace(initial=np.multiply(run.initial, 30)) for run in runs]
+    compact = [
+        run._replace(rows={k: v for k, v in run.rows.items() if COLUMNS[k].table != "history2"})
+        for run in runs
+    ]
+    for others, cause in [(heavier, "lie beyond"), (compact, "compact object")]:
+        assert main(["validate", grid, str(write_grid(tmp_path / "other.h5", others))]) == 1
+        assert cause in capsys.readouterr().err
+
+
+def test_a_file_of_the_wrong_kind_is_named_as_such(model, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "b.csv").write_text(CLEAN)
+    assert main(["predict", str(model), "b.csv", "-o", "t.h5"]) == 0
+    for arguments, cause in [
+        (["fit", ".", "-o", "m.h5"], "is a folder"),
+        (["predict", str(DATA / "grid.h5"), "b.csv", "-o", "t.csv"], "run posydon-tracks fit"),
+        (["plot", "life", "t.h5", "0"], "tracks from predict"),
+        (["xlf", "t.h5", "-o", "x.png"], "a picture goes to --plot"),
+    ]:
+        assert main(arguments) == 1
+        assert cause in capsys.readouterr().err
 
 
 def test_the_demo_draws_a_picture_from_a_small_grid(tmp_path, capsys):

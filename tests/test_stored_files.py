@@ -1,0 +1,49 @@
+"""Files of every format version still open. Those under stored/ are never written again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.cheap_run import BallSimulator, cheap_ini
+from benchmarks.toy_grid import toy_runs
+from posydon_sampling import read_population
+from posydon_sampling.driver.run import run_studies
+from posydon_sampling.jobs.sharing import SharedRun
+from posydon_sampling.studies.study import Study
+from posydon_tracks import TrackInterpolator
+
+POPULATION = Path("1e+00_Zsun_population.h5")
+
+
+@pytest.fixture(autouse=True, params=sorted(Path(__file__).with_name("stored").iterdir()))
+def in_a_copy(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "copy"))
+
+
+@pytest.mark.parametrize("method", ["aligned", "changepoint"])
+def test_a_model_gives_the_tracks_of_its_grid(method):
+    model = TrackInterpolator.load(f"{method}.h5")
+    runs = [run for run in toy_runs((2, 2, 3), 12) if run.rows]
+    tracks = model.predict(*np.transpose([run.initial for run in runs]))
+    expected = np.concatenate([run.rows["S1_mass"] for run in runs])
+    np.testing.assert_allclose(tracks["S1_mass"], expected, rtol=1e-5)
+
+
+def test_a_finished_run_is_known_as_such_and_its_checkpoint_gives_it_again():
+    before, written = pd.read_hdf(POPULATION, "oneline"), POPULATION.stat().st_mtime_ns
+    run_studies(cheap_ini(100), BallSimulator)
+    assert POPULATION.stat().st_mtime_ns == written
+    assert read_population(POPULATION)[0].result.n == 100
+    POPULATION.unlink()
+    run_studies(cheap_ini(100), BallSimulator)
+    pd.testing.assert_frame_equal(pd.read_hdf(POPULATION, "oneline"), before)
+
+
+def test_a_job_array_goes_on_with_the_task_that_is_missing():
+    Path("batches").mkdir()
+    [study] = Study.from_ini(cheap_ini(4))
+    draws = list(SharedRun(study, Path("batches"), 1, 2))
+    assert [index for part in draws for index in part.index] == [2, 3]

@@ -1,69 +1,57 @@
 """Fitted models kept on disk, so that many jobs fit a grid once and share its memory."""
 
-import hashlib
 import logging
-import os
+import uuid
+from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
-from platformdirs import user_cache_path
-
+from posydon_tracks.base.cache_folder import CACHE_VARIABLE, cache_folder, mark_used, remove_unused
+from posydon_tracks.base.checksums import file_checksum, source_checksum
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike
+from posydon_tracks.base.files import PathLike, require_file
+from posydon_tracks.base.locks import one_job_first
 from posydon_tracks.model.interpolator import TrackInterpolator
 
 logger = logging.getLogger(__name__)
 
-CACHE_VARIABLE = "POSYDON_TRACKS_CACHE"
-
 
 def cached_model(grid: PathLike, method: str) -> TrackInterpolator:
-    """Return the model of a grid, fitting it unless the cache holds one for this very file."""
-    grid = Path(grid).resolve()
-    folder = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("posydon-tracks"))
-    family = f"{grid.parent.name}_{grid.stem}_{method}_{_digest(os.fsencode(grid))}"
-    path = folder / f"{family}_{_fingerprint(grid)}.h5"
+    """Return the model of a grid, fitting it unless the cache holds one for the same content."""
+    require_file(grid)
+    code = source_checksum(Path(__file__).parents[1])
+    path = cache_folder() / f"{method}_{file_checksum(grid)}_{code}.h5"
     if model := _load_if_whole(path):
         return model
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / f"{family}.lock"):
-            if model := _load_if_whole(path):
-                return model
-            logger.info("Fitting tracks to %s, once; the model goes to %s.", grid, folder)
-            model = TrackInterpolator.fit(grid, method=method)
-            # Outdated models, and the partial files of killed jobs.
-            for outdated in [file for file in folder.glob("*.h5") if family in file.name]:
-                outdated.unlink()
-            model.save(path)
-            return TrackInterpolator.load(path)
-    except OSError as error:
-        logger.warning(
-            "Cannot keep models in %s (%s), so each job fits its own. Point %s at a folder "
-            "that you can write to.",
-            *(folder, error, CACHE_VARIABLE),
-        )
-        return model or TrackInterpolator.fit(grid, method=method)
+    with one_job_first(path.with_suffix(".lease")):
+        if model := _load_if_whole(path):
+            return model
+        logger.info("Fitting tracks to %s, once; the model goes to %s.", grid, path.parent)
+        model = TrackInterpolator.fit(grid, method=method)
+        try:
+            return _load_if_whole(path) or _keep(model, path)
+        except OSError as error:
+            logger.warning(
+                "Cannot keep models in %s (%s), so each job fits its own. Point %s at a folder "
+                "that you can write to.",
+                *(path.parent, error, CACHE_VARIABLE),
+            )
+            return model
 
 
 def _load_if_whole(path: Path) -> TrackInterpolator | None:
     try:
-        return TrackInterpolator.load(path)
+        model = TrackInterpolator.load(path)
     except (InputError, OSError):
         return None
+    mark_used(path)
+    return model
 
 
-def _fingerprint(grid: Path) -> str:
-    """Identify the grid's content and the code that fits it.
-
-    Every write moves a file's change time, and no copy can set it back, so it stands in for
-    reading gigabytes in each job.
-    """
-    status = grid.stat()
-    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode()
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return _digest(b"".join([stamp, *(source.read_bytes() for source in sources)]))
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+def _keep(model: TrackInterpolator, path: Path) -> TrackInterpolator:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove_unused()
+    # Over NFS, replacing a file ends the jobs that have it mapped, and renaming it does not.
+    with suppress(FileNotFoundError):
+        path.rename(path.with_suffix(f".{uuid.uuid4().hex}.h5"))
+    model.save(path)
+    return TrackInterpolator.load(path)

@@ -1,11 +1,19 @@
+import errno
+import fcntl
+import multiprocessing
 import os
 import shutil
+import signal
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import pytest
 
-from posydon_tracks.model.cache import CACHE_VARIABLE, cached_model
+from posydon_tracks.base import checksums
+from posydon_tracks.base.cache_folder import CACHE_VARIABLE, UNUSED_DAYS
+from posydon_tracks.model.cache import cached_model
 from posydon_tracks.model.interpolator import TrackInterpolator
 from tests.environment import ROOT
 
@@ -13,6 +21,8 @@ from tests.environment import ROOT
 @pytest.fixture
 def grid(tmp_path, monkeypatch):
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path / "cache"))
+    monkeypatch.setattr(checksums, "LARGE_FILE", 0)
+    monkeypatch.setattr(checksums, "SETTLED", 0)
     return shutil.copy(ROOT / "posydon_tracks" / "data" / "validation.h5", tmp_path / "grid.h5")
 
 
@@ -25,11 +35,21 @@ def fits(monkeypatch):
     return calls
 
 
-def test_jobs_that_start_at_once_fit_once(grid, fits):
+def models(tmp_path):
+    return set((tmp_path / "cache").glob("*.h5"))
+
+
+@pytest.mark.parametrize("answer", [errno.ENOSYS, errno.ENOLCK])
+def test_jobs_that_start_at_once_fit_once_without_flock(grid, fits, monkeypatch, answer):
+    def refuse(*arguments):
+        raise OSError(answer, os.strerror(answer))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr(fcntl, "lockf", refuse)
     with ThreadPoolExecutor(8) as pool:
-        models = list(pool.map(lambda _: cached_model(grid, "nearest"), range(8)))
+        found = list(pool.map(lambda _: cached_model(grid, "nearest"), range(8)))
     assert len(fits) == 1
-    assert len({len(model.grid) for model in models}) == 1
+    assert len({len(model.grid) for model in found}) == 1
 
 
 def test_a_changed_grid_is_fitted_again_even_with_its_old_size_and_date(grid, tmp_path):
@@ -42,7 +62,74 @@ def test_a_changed_grid_is_fitted_again_even_with_its_old_size_and_date(grid, tm
     os.utime(grid, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert "no_MT" in before.grid.classes
     assert "no_MT" not in cached_model(grid, "nearest").grid.classes
-    assert len(list((tmp_path / "cache").glob("*.h5"))) == 1
+    assert len(models(tmp_path)) == 2  # A job may still be using the first.
+
+
+def test_a_chmod_or_a_staged_copy_keeps_the_one_model_file(grid, tmp_path, fits):
+    cached_model(grid, "nearest")
+    [path] = models(tmp_path)
+    inode = path.stat().st_ino
+    grid.chmod(0o444)
+    for same in (grid, shutil.copyfile(grid, tmp_path / "staged.h5")):
+        cached_model(same, "nearest")
+    assert (len(fits), models(tmp_path), path.stat().st_ino) == (1, {path}, inode)
+
+
+def test_a_grid_is_read_whole_by_the_first_job_only(grid, monkeypatch):
+    n_nodes = len(cached_model(grid, "nearest").grid)
+    monkeypatch.setattr(checksums, "_read_checksum", pytest.fail)
+    assert len(cached_model(grid, "nearest").grid) == n_nodes
+
+
+def test_only_our_own_files_go_and_only_after_a_month_without_use(grid, tmp_path):
+    cached_model(grid, "nearest")
+    [used] = models(tmp_path)
+    unused = shutil.copy(used, used.with_name(f"nearest_{'0' * 16}_{'1' * 16}.h5"))
+    users = shutil.copy(used, used.with_name("1e+00_Zsun_population.h5"))
+    long_ago = time.time() - (UNUSED_DAYS + 1) * 86400
+    for path in (used, unused, users):
+        os.utime(path, (long_ago, long_ago))
+    cached_model(grid, "nearest")
+    with grid.open("ab") as file:
+        file.write(b"another grid")
+    cached_model(grid, "nearest")
+    assert [path.exists() for path in (used, unused, users)] == [True, False, True]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_job_that_is_killed_while_it_fits_holds_up_no_other(grid, tmp_path, fits):
+    def die_in_the_fit():
+        TrackInterpolator.fit = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
+        cached_model(grid, "nearest")
+
+    child = multiprocessing.get_context("fork").Process(target=die_in_the_fit)
+    child.start()
+    child.join()
+    assert list((tmp_path / "cache").glob("*.lease"))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: cached_model(grid, "nearest"), range(3)))
+    assert len(fits) == 1
+
+
+def test_with_a_full_quota_the_waiting_jobs_fit_side_by_side(grid, monkeypatch):
+    model, n_jobs = TrackInterpolator.fit(grid, method="nearest"), 4
+    first, others = threading.Lock(), threading.Barrier(n_jobs - 1, timeout=30)
+
+    def fit(*arguments, **options):
+        if first.acquire(blocking=False):
+            time.sleep(1)  # so that the others arrive
+        else:
+            others.wait()
+        return model
+
+    def save(*arguments):
+        raise OSError(errno.EDQUOT, "Disk quota exceeded")
+
+    monkeypatch.setattr(TrackInterpolator, "fit", fit)
+    monkeypatch.setattr(TrackInterpolator, "save", save)
+    with ThreadPoolExecutor(n_jobs) as pool:
+        found = list(pool.map(lambda _: cached_model(grid, "nearest"), range(n_jobs)))
+    assert found == [model] * n_jobs
 
 
 def test_a_damaged_model_is_replaced(grid, tmp_path, fits):

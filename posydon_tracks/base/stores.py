@@ -1,5 +1,7 @@
 """Pandas HDF5 stores that are checked after writing, since PyTables hides a full disk."""
 
+import ctypes
+import platform
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ import pandas as pd
 import tables
 
 from posydon_tracks.base.files import PathLike, atomic_path
+from posydon_tracks.base.hdf5 import require_locks
 
 
 @contextmanager
@@ -23,10 +26,22 @@ def write_store(path: PathLike, **options: Any) -> Iterator[pd.HDFStore]:
                 yield store
                 written = _inventory(store.root._v_file)
             is_whole = _reads_back(partial, written)
-        except tables.HDF5ExtError:
+        except tables.HDF5ExtError as error:
+            require_locks(path, error)
             is_whole = False
         if not is_whole:
+            _skip_hdf5_at_exit()
             raise OSError(f"Could not write {path}. Is the disk or your quota full?")
+
+
+def _skip_hdf5_at_exit() -> None:
+    """End the process, with its own exit status, once Python has shut down.
+
+    HDF5 1.14 keeps a file that it failed to close, and its exit handler then crashes on it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.on_exit(libc._exit, None)
 
 
 def _inventory(file: tables.File) -> dict[str, tuple[int, list[str]]]:

@@ -1,11 +1,21 @@
+import fcntl
 import os
+import subprocess
+import sys
 
+import h5py
 import numpy as np
 import pytest
 
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import atomic_path, check_output
-from posydon_tracks.base.hdf5 import read_versioned, write_versioned
+from posydon_tracks.base.hdf5 import (
+    protect_posydon_file,
+    read_arrays,
+    read_versioned,
+    write_arrays,
+    write_versioned,
+)
 from tests.full_disk import file_size_limit
 
 
@@ -66,3 +76,45 @@ def test_a_pipe_is_never_replaced_by_a_file(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(InputError, match="device or pipe"):
         check_output(tmp_path / "pipe")
+
+
+def test_a_table_that_meets_a_full_disk_ends_the_program_with_its_own_status(tmp_path):
+    code = """
+import resource, sys, numpy, pandas
+from posydon_tracks.base.stores import write_store
+resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+try:
+    with write_store("table.h5") as store:
+        store.append("rows", pandas.DataFrame(numpy.ones((20_000, 5))))
+except OSError as error:
+    sys.exit(str(error))
+"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, b"quota full" in done.stderr) == (1, True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_population_that_another_program_has_open_is_still_protected(tmp_path):
+    with h5py.File(path := tmp_path / "population.h5", "w") as file:
+        file["oneline"] = [1]
+    with path.open() as held, pytest.raises(InputError, match="is a population"):
+        fcntl.flock(held, fcntl.LOCK_EX)
+        protect_posydon_file(path)
+
+
+@pytest.mark.parametrize("values", [np.arange(3000.0), np.random.default_rng(0).random(3000)])
+def test_zeroed_bytes_never_pass_for_an_array(tmp_path, values):
+    write_arrays(path := tmp_path / "arrays.h5", "record", 2, {"values": values})
+    whole, n_refused = path.read_bytes(), 0
+    with h5py.File(path) as file:
+        chunk = file["values"].id.get_chunk_info(0)
+    for start, size in [
+        (chunk.byte_offset, chunk.size),
+        *((k, 4096) for k in range(0, 9999, 4096)),
+    ]:
+        path.write_bytes(whole[:start] + bytes(size) + whole[start + size :])
+        try:
+            np.testing.assert_array_equal(read_arrays(path, "record", 2, ["values"]), [values])
+        except InputError:
+            n_refused += 1
+    assert n_refused >= 3

@@ -160,6 +160,11 @@ class Prior:
             "time": birth(quantiles["birth_time"]) if callable(birth) else np.full_like(m1, birth),
         }
 
+    def total_mass(self, points: Floats) -> float:
+        """Return the initial mass in Msun of all the systems at `points`, (k, n_dim)."""
+        initial = self.transform(points)
+        return float(np.nansum([initial["S1_mass"], initial["S2_mass"]]))
+
     def density(self, points: Floats) -> Floats:
         """Return the density of the system at each of `points`, (k, n_dim).
 

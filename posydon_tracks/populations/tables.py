@@ -13,6 +13,8 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.base.hdf5 import naming_damage, open_hdf5
 
+SAMPLING_PREFIX = "sampling_"
+INITIAL_MASSES = ["S1_mass_i", "S2_mass_i"]
 _CHUNK_ROWS = 20_000
 
 
@@ -48,6 +50,12 @@ def read_oneline(path: PathLike, keep: Callable[[str], bool]) -> pd.DataFrame:
             columns = record_columns(storer, records)
             chunks.append(pd.DataFrame({name: columns[name] for name in layout}, index))
     return pd.concat(chunks or [layout]).astype(layout.dtypes)
+
+
+def is_needed_for_weights(column: str) -> bool:
+    """Tell whether a binary's weight, or the checks behind it, may read this ``oneline`` column."""
+    others = ("metallicity", *INITIAL_MASSES, "orbital_period_i", "time_i", "time_f", "FAILED")
+    return column.startswith(SAMPLING_PREFIX) or column in others
 
 
 def read_cells(path: PathLike, rows: np.ndarray, names: Sequence[str]) -> pd.DataFrame:

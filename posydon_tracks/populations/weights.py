@@ -7,12 +7,18 @@ import pandas as pd
 
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
-from posydon_tracks.populations.tables import read_oneline, read_small_table, require_columns
+from posydon_tracks.populations.tables import (
+    INITIAL_MASSES,
+    SAMPLING_PREFIX,
+    is_needed_for_weights,
+    read_oneline,
+    read_small_table,
+    require_columns,
+)
+from posydon_tracks.populations.tally import tally_columns
 
 logger = logging.getLogger(__name__)
 
-PREFIX = "sampling_"
-_INITIAL_MASSES = ["S1_mass_i", "S2_mass_i"]
 _OF_A_DRAW = ("run", "index", "draws", "mean_mass", "share")
 
 
@@ -41,12 +47,24 @@ def per_simulated_mass(oneline: pd.DataFrame, mass: float | pd.Series) -> pd.Ser
 
 def is_selection(oneline: pd.DataFrame, drawn_mass: float) -> bool:
     """Say whether the rows of one metallicity hold less than its ``simulated_mass``."""
-    return bool(np.nansum(oneline[_INITIAL_MASSES]) < drawn_mass * (1 - 1e-10))
+    return bool(np.nansum(oneline[INITIAL_MASSES]) < drawn_mass * (1 - 1e-10))
 
 
-def is_needed_for_weights(column: str) -> bool:
-    """Tell whether `simulated_masses` or a weight may read this ``oneline`` column."""
-    return column.startswith(PREFIX) or column in ("metallicity", *_INITIAL_MASSES)
+def as_selection(path: PathLike, oneline: pd.DataFrame, indices: np.ndarray) -> pd.DataFrame:
+    """Return rows of a sampled file that keep their weights per Msun beside its mass table.
+
+    That takes a factor if the file lacks tasks, or holds runs of which no binary is chosen.
+    """
+    masses = simulated_masses(path, oneline)
+    evolved = read_small_table(path, "mass_per_metallicity")["simulated_mass"]
+    parts = []
+    for metallicity, rows in oneline.loc[indices].groupby("metallicity"):
+        factor = planned_draws(rows) * rows["sampling_mean_mass"].iloc[0] / masses[metallicity]
+        scaled = {name: factor * rows[name] for name in ("sampling_weight", "sampling_share")}
+        by_run = rows[INITIAL_MASSES].sum(axis=1).groupby(rows["sampling_run"]).sum()
+        drawn_mass = rows["sampling_run"].map(by_run / by_run.sum() * evolved[metallicity])
+        parts.append(rows.assign(**scaled, **tally_columns(rows["sampling_draws"], drawn_mass)))
+    return pd.concat(parts).loc[indices]
 
 
 def simulated_masses(path: PathLike, oneline: pd.DataFrame) -> pd.Series:
@@ -66,7 +84,9 @@ def simulated_masses(path: PathLike, oneline: pd.DataFrame) -> pd.Series:
             raise InputError(f"{path} is importance-sampled but has lost its sampling_weight.")
         return table["simulated_mass"]
 
-    require_columns(path, oneline, [*_INITIAL_MASSES, *(PREFIX + name for name in _OF_A_DRAW)])
+    require_columns(
+        path, oneline, [*INITIAL_MASSES, *(SAMPLING_PREFIX + name for name in _OF_A_DRAW)]
+    )
     if len(table) == 1 and table["number_of_systems"].iloc[0] != len(oneline):
         raise InputError(
             f"{path} has {len(oneline):,} oneline rows for {table['number_of_systems'].iloc[0]:,} "

@@ -1,4 +1,4 @@
-"""Weighted rows: what they are worth, and choosing among them at random but evenly."""
+"""Choosing among weighted rows at random, but evenly."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +26,3 @@ def thin(
     chances = np.minimum(1, factor * priorities)
     rows = pick_systematically(chances, size, rng)
     return rows, chances[rows]
-
-
-def effective_size(weights: Floats) -> float:
-    """Return the number of rows of equal weight that these are worth."""
-    if not weights.any():
-        return 0.0
-    relative = weights / weights.max()
-    return float(relative.sum() ** 2 / (relative**2).sum())

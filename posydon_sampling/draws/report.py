@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from posydon_sampling.draws.picking import effective_size
+from posydon_tracks.base.weighted_sum import effective_size
 
 if TYPE_CHECKING:
     from posydon_sampling.draws.result import Result

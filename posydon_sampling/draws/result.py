@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtri, gammaincinv
 
 from posydon_sampling.draws import report
-from posydon_sampling.draws.picking import effective_size, pick_systematically
+from posydon_sampling.draws.picking import pick_systematically
 from posydon_sampling.draws.record import BLOCK_SIZE, as_columns, as_flags, as_likelihood
 from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.weighted_sum import effective_size
 
 FEWEST_BLOCKS = 10
 

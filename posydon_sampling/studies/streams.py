@@ -54,7 +54,7 @@ class KickGenerator(np.random.Generator):
         ]
 
     def chisquare(self, df: Any, size: Any = None) -> Any:
-        if not self._speed_is_due(size):
+        if np.size(df) != 1 or not self._speed_is_due(size):
             return super().chisquare(df, size)
         return _shaped(2 * special.gammaincinv(df / 2, self._kicks[0][0].pop()), size)
 
@@ -64,7 +64,8 @@ class KickGenerator(np.random.Generator):
         return _shaped(special.ndtri(self._kicks[0][0].pop()), size)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-        is_angle = size is None and np.ndim([low, high]) == 1 and (low, high) != (0, 1)
+        is_single = size is None and np.ndim(low) == np.ndim(high) == 0
+        is_angle = is_single and (low, high) != (0, 1)
         if not (self._kicks and is_angle):
             return super().uniform(low, high, size)
         angles = self._kicks[0][1]
@@ -74,7 +75,7 @@ class KickGenerator(np.random.Generator):
         return low + quantile * (high - low)
 
     def _speed_is_due(self, size: Any) -> bool:
-        return bool(self._kicks and self._kicks[0][0]) and np.prod(size or 1) == 1
+        return bool(self._kicks and self._kicks[0][0]) and np.prod(1 if size is None else size) == 1
 
 
 def _shaped(value: Any, size: Any) -> Any:

@@ -38,6 +38,18 @@ def test_quantiles_are_used_once_and_other_draws_pass_through():
     assert passed == np.random.default_rng(1).random(2).tolist()
 
 
+def test_draws_of_arrays_pass_through_and_use_no_quantile():
+    def draws(generator):
+        limits = np.array([1.0, 2.0])
+        found = generator.uniform(0, limits), generator.uniform(-limits, 1)
+        return [*found, generator.chisquare(limits), generator.standard_normal((1, 2))[0]]
+
+    kicks = KickGenerator(np.random.default_rng(1))
+    kicks.load([0.5, 0.25, 0.5, 0.75])
+    np.testing.assert_array_equal(draws(kicks), draws(np.random.default_rng(1)))
+    assert (kicks.standard_normal(), kicks.uniform(0, 4)) == (0, 1)
+
+
 @needs_posydon
 @pytest.mark.parametrize(
     ("options", "speeds"),

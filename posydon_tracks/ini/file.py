@@ -3,7 +3,8 @@
 import ast
 import configparser
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from posydon_tracks.base.files import PathLike, atomic_path, require_file
 
 HOOKS = "extra_hooks"
 MAX_BYTES = 10_000_000
+
+Sections = Mapping[str, Mapping[str, Any]]
 
 
 class IniFile:
@@ -64,6 +67,20 @@ class IniFile:
         if name not in self._values:
             raise InputError(f"{self.name} has no [{name}] section.")
         return dict(self._values[name])
+
+    def as_dict(self) -> dict[str, dict[str, Any]]:
+        """Return the keys and values of all sections."""
+        return {name: self.section(name) for name in self._values}
+
+    def fused_words(self) -> Iterator[tuple[str, str, str, str]]:
+        """Yield the section, key and both halves wherever two quoted words lack their comma."""
+        for section, keys in self._layout().items():
+            for key, numbers in keys.items():
+                text = " ".join(_code(self._lines[number]) for number in numbers)
+                for first, second in pairwise(_QUOTED.finditer(text)):
+                    are_words = all(re.fullmatch(r".\w+.", word[0]) for word in (first, second))
+                    if are_words and not text[first.end() : second.start()].strip():
+                        yield section, key, first[0], second[0]
 
     def get(self, section: str, key: str, default: Any = None) -> Any:
         """Return a value, or `default` if the key or its section is missing."""
@@ -238,7 +255,8 @@ def _ending(line: str) -> str:
     return line[len(line.rstrip("\r\n")) :]
 
 
-_CODE = re.compile(r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^#])*""")
+_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""")
+_CODE = re.compile(f"(?:{_QUOTED.pattern}|[^#])*")
 
 
 def _code(line: str) -> str:

@@ -25,7 +25,9 @@ SELECTED_STAR_COLUMNS = (
 
 def missing_column(name: str) -> InputError:
     """Return the error for a history without the column `name`."""
+    more = ""
     if name == "step_names":
+        more = " For a single BinaryStar, call to_df(extra_columns={'step_names': 'string'})."
         remedy = "'step_names': 'string' to extra_columns in [BinaryStar_output]"
     elif name.startswith(("S1_", "S2_")):
         remedy = f"{name[3:]!r} to only_select_columns in [SingleStar_{name[1]}_output]"
@@ -33,5 +35,5 @@ def missing_column(name: str) -> InputError:
         remedy = f"{name!r} to only_select_columns in [BinaryStar_output]"
     return InputError(
         f"The history has no column {name!r}. Add {remedy} of the ini file and run the "
-        "population again."
+        f"population again.{more}"
     )

@@ -2,13 +2,21 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini.file import HOOKS, IniFile
+from posydon_tracks.ini.stock_values import POPULATION
 
 OPTIONS_SECTION = "BinaryPopulation_options"
+OUTPUT_SECTIONS = ("BinaryStar_output", "SingleStar_1_output", "SingleStar_2_output")
+STEP_SECTIONS = (
+    "flow", "step_HMS_HMS", "step_CO_HeMS", "step_CO_HMS_RLO", "step_CO_HeMS_RLO", "step_detached",
+    "step_disrupted", "step_merged", "step_initially_single", "step_dco", "step_SN", "step_CE",
+    "step_end",
+)  # fmt: skip
 METALLICITIES = (2.0, 1.0, 0.45, 0.2, 0.1, 0.01, 0.001, 0.0001)
 
 _TABLE_KEYS = (
@@ -18,20 +26,8 @@ _TABLE_KEYS = (
     "scalar_names",
     "null_value",
 )
-_RANGES = ("primary_mass", "secondary_mass", "orbital_period", "orbital_separation")
 # POSYDON pours [BinaryPopulation_options] and [BinaryStar_output] into one dictionary.
-POPULATION_KEYS = (
-    "optimize_ram", "ram_per_cpu", "dump_rate", "temp_directory", "tqdm", "breakdown_to_df",
-    "use_MPI", "complib", "complevel", "verbose", "error_checking_verbose", "warnings_verbose",
-    "history_verbose", "metallicities", "entropy", "number_of_binaries", "read_samples_from_file",
-    "binary_fraction_scheme", "binary_fraction_const", "orbital_scheme", "eccentricity_scheme",
-    "star_formation", "max_simulation_time", "burst_time", "min_time", "max_time",
-    "custom_ages_file",
-    *(f"{name}_{part}" for name in _RANGES for part in ("scheme", "min", "max")),
-    # POSYDON's defaults have the second spelling.
-    *(f"log_orbital_{a}_{b}" for a in ("separation", "seperation") for b in ("mean", "sigma")),
-    *_TABLE_KEYS,
-)  # fmt: skip
+POPULATION_KEYS = (*POPULATION, *_TABLE_KEYS)
 _GRIDS = ("HMS_HMS", "CO_HMS_RLO", "CO_HeMS", "CO_HeMS_RLO", "single_HMS", "single_HeMS")
 _KEYS = {
     OPTIONS_SECTION: POPULATION_KEYS,
@@ -44,18 +40,36 @@ _KEYS = {
 
 def check_stock_sections(ini: IniFile) -> None:
     """Raise `InputError` for a section or key that would have no effect, and for a broken hook."""
-    for section in ini.sections():
-        values = ini.section(section)
+    raise_together(_checks(ini), ini.name)
+
+
+def raise_together(checks: Iterable[Callable[[], object]], subject: str) -> None:
+    """Run all `checks`, and raise one `InputError` that lists the mistakes they find."""
+    found = []
+    for check in checks:
+        try:
+            check()
+        except InputError as error:
+            found.append(str(error))
+    if found := list(dict.fromkeys(found)):
+        heading = [f"{len(found)} mistakes in {subject}:"] * (len(found) > 1)
+        raise InputError("\n  ".join(heading + found))
+
+
+def _checks(ini: IniFile) -> Iterator[Callable[[], object]]:
+    for section, values in ini.as_dict().items():
         if section in _KEYS:
             for key in values:
-                require_known(key, _KEYS[section], f"key in [{section}] of {ini.name}")
+                yield partial(
+                    require_known, key, _KEYS[section], f"key in [{section}] of {ini.name}"
+                )
         elif section == HOOKS:
-            _check_hooks(values, ini)
+            yield partial(_check_hooks, values, ini)
         elif "import" in values:
             key = "import" if values.get("absolute_import") is None else "absolute_import"
-            _require_pair(ini, section, key)
-        elif _resembles(section, [*_KEYS, HOOKS]):
-            require_known(section, [*_KEYS, HOOKS], f"section in {ini.name}")
+            yield partial(_require_pair, ini, section, key)
+        elif resembles(section, [*_KEYS, HOOKS]):
+            yield partial(require_known, section, [*_KEYS, HOOKS], f"section in {ini.name}")
 
 
 def make_runnable(ini: IniFile) -> None:
@@ -75,7 +89,8 @@ def make_runnable(ini: IniFile) -> None:
         ini.set(OPTIONS_SECTION, "number_of_binaries", whole)
 
 
-def _resembles(name: str, known: Iterable[str]) -> bool:
+def resembles(name: str, known: Iterable[str]) -> bool:
+    """Say whether a name is one of the `known`, but for a slip of the keyboard."""
     return bool(difflib.get_close_matches(name.lower(), map(str.lower, known), cutoff=0.9))
 
 
@@ -87,6 +102,8 @@ def _check_hooks(keys: Iterable[str], ini: IniFile) -> None:
         known = [f"{kind}_{number}" for kind in ("import", "absolute_import", "kwargs")]
         require_known(key, known, f"key in [{HOOKS}] of {ini.name}")
         _require_pair(ini, HOOKS, known[0])
+        if not isinstance(ini.get(HOOKS, known[2], {}), dict):
+            raise InputError(f"{ini.name}: {known[2]} in [{HOOKS}] must be a dict, such as {{}}.")
 
 
 def _require_pair(ini: IniFile, section: str, key: str) -> None:

@@ -26,6 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from posydon_sampling.studies.enable import enable_sampling
     from posydon_tracks.base.files import check_output
     from posydon_tracks.ini import IniFile
+    from posydon_tracks.ini.missing import warn_of_missing
 
     ini = IniFile.read(args.ini)
     check_output(args.output or args.ini)
@@ -33,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
     given = {key: getattr(args, key) for key in ("method", "goal", "warm_start")}
     enable_sampling(ini, target, **{key: value for key, value in given.items() if value})
     ini.write(args.output or args.ini)
+    warn_of_missing(ini)
     print(f"Importance sampling is enabled in {args.output or args.ini}.")
 
 

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from posydon_tracks.base.command_line import do_without_hdf5_locks
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("population", type=Path, metavar="POPULATION.h5")
@@ -19,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    do_without_hdf5_locks()
     from posydon_sampling.plugin.replay import replay
 
     replay(

@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+from posydon_tracks.base.command_line import do_without_hdf5_locks
 from posydon_tracks.base.errors import InputError
 
 
@@ -15,7 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where.add_argument(
         "--mpi", action="store_true", help="under mpiexec or srun: work on all ranks but the first"
     )
-    parser.add_argument(
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument(
+        "--collect",
+        action="store_true",
+        help="evolve nothing, and write the binaries that an unfinished run has so far",
+    )
+    what.add_argument(
         "--overwrite",
         action="store_true",
         help="replace a finished file, or a checkpoint with other settings",
@@ -23,12 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    do_without_hdf5_locks()
     from posydon_sampling.plugin.run import run_population
 
     # A scheduler's SIGTERM should save what is in memory, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if not args.mpi:
-        run_population(args.ini, args.workers, overwrite=args.overwrite)
+        run_population(args.ini, args.workers, overwrite=args.overwrite, collect=args.collect)
         return
     try:
         from mpi4py.futures import MPICommExecutor
@@ -38,4 +46,6 @@ def run(args: argparse.Namespace) -> None:
         ) from None
     with MPICommExecutor() as executor:
         if executor is not None:
-            run_population(args.ini, executor=executor, overwrite=args.overwrite)
+            run_population(
+                args.ini, executor=executor, overwrite=args.overwrite, collect=args.collect
+            )

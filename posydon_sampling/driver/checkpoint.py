@@ -1,13 +1,13 @@
 """A run's folder of HDF5 files, each written once and whole, from which it goes on."""
 
-import errno
-import fcntl
 import functools
 import itertools
 import json
+import shutil
+import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,20 @@ import numpy as np
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.simulator import Outcomes
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.hdf5 import read_versioned, write_versioned
+from posydon_tracks.base.hdf5 import NewerFormatError, read_arrays, read_versioned, write_arrays
+from posydon_tracks.base.locks import LockedError, locked
 
 KIND = "posydon-sampling checkpoint"
-VERSION = 1
+VERSION = 2
 BLOCK_BYTES = 16_000_000
 SHORTEST_WAIT, LONGEST_WAIT = 5.0, 300.0  # seconds between blocks
+
+_OUTCOMES = [field.name for field in fields(Outcomes)]
+_REMEDIES = {
+    "run": "Bring it back from a backup, or start afresh with --overwrite.",
+    "draws": "Bring it back, or write the binaries of the generations before it with --collect.",
+    "block": "Remove that file, and its binaries are evolved again.",
+}
 
 
 class Checkpoint:
@@ -38,43 +46,42 @@ class Checkpoint:
         self._unsaved: list[Outcomes] = []
         self._unsaved_bytes = 0
         self._opened = self._last_saved = time.monotonic()
+        self._confirm_lock: Callable[[], None] = lambda: None
+        # Files that wait until the run is known to start, and whether it replaces another.
+        self._held: dict[Path, Mapping[str, np.ndarray]] = {}
+        self._replaces = False
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs out, and clear away what a killed one left half written."""
         self.folder.mkdir(exist_ok=True)
-        # Unlike flock, lockf is not inherited by workers that outlive a killed run.
-        with (self.folder / "lock").open("w") as lock:
+        with ExitStack() as stack:
+            stack.callback(self._remove_if_empty)
             try:
-                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:
-                if error.errno in (errno.EACCES, errno.EAGAIN):
-                    raise InputError(
-                        f"Another run is using {self.folder}. Under mpiexec or srun, add --mpi."
-                    ) from None
-                if error.errno != errno.ENOSYS:  # a cluster file system without locks
-                    raise
-            self._tidy()
-            try:
-                yield
-            finally:
-                self._tidy()
-                if [path.name for path in self.folder.iterdir()] == ["lock"]:
-                    (self.folder / "lock").unlink()
-                    self.folder.rmdir()
+                self._confirm_lock = stack.enter_context(locked(self.folder / "lease", wait=False))
+            except LockedError:
+                raise InputError(
+                    f"Another run is using {self.folder}. Under mpiexec or srun, add --mpi."
+                ) from None
+            for leftover in self.folder.glob(".*.partial.h5"):
+                leftover.unlink()
+            yield
 
     def description(self) -> dict[str, Any] | None:
-        """Return what `describe` stored, or None for a run that has not begun."""
-        if not (self.folder / "run.h5").exists():
+        """Return what `describe` stored, or None for a run that has evolved nothing."""
+        if not self._paths("block"):
             return None
         [text] = self._read(self.folder / "run.h5", ["description"])
         return dict(json.loads(text.tobytes()))
 
-    def describe(self, description: Mapping[str, Any]) -> None:
-        """Store the seed, settings and versions of a run that is about to begin or go on."""
-        (self.folder / "finished").unlink(missing_ok=True)
+    def describe(self, description: Mapping[str, Any], afresh: bool) -> None:
+        """Take the seed, settings and inputs of a run that is about to begin or go on.
+
+        The folder stays as it is until a binary has evolved without failing. What a run that
+        begins `afresh` finds there is then set aside, and removed when the run has finished.
+        """
         text = np.frombuffer(json.dumps(description).encode(), np.uint8)
-        self._write(self.folder / "run.h5", {"description": text})
+        self._held, self._replaces = {self.folder / "run.h5": {"description": text}}, afresh
 
     @property
     def is_finished(self) -> bool:
@@ -84,24 +91,25 @@ class Checkpoint:
     def mark_finished(self) -> None:
         """Note that the population file is written."""
         (self.folder / "finished").touch()
+        for replaced in self.folder.glob("replaced-*"):
+            shutil.rmtree(replaced)
 
-    def clear(self) -> None:
-        """Forget the run. Its description goes first, so no part can pass for the whole."""
-        (self.folder / "finished").unlink(missing_ok=True)
-        (self.folder / "run.h5").unlink(missing_ok=True)
-        for path in (*self._paths("draws"), *self._paths("block")):
-            path.unlink()
-
-    def generations(self) -> Iterator[Draws]:
-        """Yield the draws of each generation that was begun."""
-        for number, path in enumerate(self._paths("draws")):
-            if path != self._path("draws", number):
-                raise InputError(f"The checkpoint lacks {self._path('draws', number)}.")
-            yield Draws(*self._read(path, [field.name for field in fields(Draws)]))
+    def generations(self, n_evolved: int = 0) -> Iterator[Draws]:
+        """Yield the draws of each generation that was begun, which have to reach `n_evolved`."""
+        number = n_drawn = 0
+        n_stored = len(self._paths("draws"))
+        while number < n_stored or n_drawn < n_evolved:
+            draws = Draws(*self._read(self._path("draws", number), [f.name for f in fields(Draws)]))
+            number, n_drawn = number + 1, n_drawn + len(draws)
+            yield draws
 
     def begin_generation(self, draws: Draws) -> None:
-        """Store a generation's draws, before any is evolved."""
-        self._write(self._path("draws", draws.generation[0]), vars(draws))
+        """Store a generation's draws, before any outcome of them."""
+        path = self._path("draws", draws.generation[0])
+        if self._held:
+            self._held[path] = vars(draws)
+        else:
+            self._write(path, vars(draws))
 
     def add(self, outcomes: Outcomes) -> None:
         """Keep outcomes, and save them after a hundredth of the time run so far."""
@@ -109,16 +117,21 @@ class Checkpoint:
         self._unsaved_bytes += sum(table.nbytes for table in vars(outcomes).values())
         now = time.monotonic()
         wait = min(max((now - self._opened) / 100, SHORTEST_WAIT), LONGEST_WAIT)
-        if now > self._last_saved + wait or self._unsaved_bytes > BLOCK_BYTES:
-            self.save()
+        is_large = self._unsaved_bytes > BLOCK_BYTES
+        if is_large or now > self._last_saved + wait:
+            self.save(even_failures=is_large)
 
-    def save(self) -> None:
-        """Write the outcomes that are only in memory."""
+    def save(self, even_failures: bool = False) -> None:
+        """Write what is only in memory, once the run is known to start."""
+        self._last_saved = time.monotonic()
+        if self._held:
+            if not even_failures and all(part.summary["failed"].all() for part in self._unsaved):
+                return
+            self._start()
         unsaved, self._unsaved, self._unsaved_bytes = self._unsaved, [], 0
         if unsaved:
             last = max((int(path.stem.split("-")[1]) for path in self._paths("block")), default=-1)
             self._write(self._path("block", last + 1), vars(Outcomes.join(unsaved)))
-        self._last_saved = time.monotonic()
 
     def summaries(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the `Outcomes.summary` and `Outcomes.errors` of each block."""
@@ -132,20 +145,20 @@ class Checkpoint:
         Every part has the same fields, wide enough for any part.
         """
         paths = np.array(self._paths("block"))
-        names = [field.name for field in fields(Outcomes)]
+        # The block in which one part ends is usually the one in which the next begins.
+        read = functools.lru_cache(1)(lambda path: Outcomes(*self._read(path, _OUTCOMES)))
         block_of, sizes = np.full(n, -1, np.int32), np.zeros(n, np.int64)
         blanks: list[Outcomes] = []
         for block, path in enumerate(paths):
             with read_versioned(path, KIND, VERSION) as file:
-                summary = file["summary"][()]
-                blanks = [Outcomes.join([*blanks, Outcomes(*(file[name][:0] for name in names))])]
+                blanks = [Outcomes.join([*blanks, Outcomes(*(file[k][:0] for k in _OUTCOMES))])]
+            [summary] = self._read(path, ["summary"])
+            summary = summary[summary["index"] < n]
             block_of[summary["index"]] = block
             sizes[summary["index"]] = summary["n_rows"]
         [blank] = blanks
         part = np.cumsum(sizes * blank.history.itemsize + blank.oneline.itemsize) // BLOCK_BYTES
         edges = [0, *(np.flatnonzero(np.diff(part)) + 1), n]
-        # The block in which one part ends is usually the one in which the next begins.
-        read = functools.lru_cache(1)(lambda path: Outcomes(*self._read(path, names)))
         for start, stop in itertools.pairwise(edges):
             holders = paths[np.unique(block_of[start:stop])]
             parts = [read(path).select(start, stop) for path in holders]
@@ -154,29 +167,43 @@ class Checkpoint:
                 raise InputError(f"{self.folder} does not hold each binary exactly once.")
             yield outcomes
 
-    def _tidy(self) -> None:
-        """Remove half-written files, and all trace of a run that has evolved nothing."""
-        for leftover in self.folder.glob(".*.partial.h5"):
-            leftover.unlink()
-        if not self._paths("block"):
-            self.clear()
+    def _start(self) -> None:
+        self._confirm_lock()
+        replaces, self._replaces = self._replaces, False
+        # The description goes first, so that no part of the old run can pass for the whole.
+        old = [self.folder / "run.h5", self.folder / "finished"]
+        old = [
+            path for path in (*old, *self._paths("draws"), *self._paths("block")) if path.exists()
+        ]
+        if replaces and old:
+            aside = Path(tempfile.mkdtemp(prefix="replaced-", dir=self.folder))
+            for path in old:
+                path.rename(aside / path.name)
+        (self.folder / "finished").unlink(missing_ok=True)
+        for path, arrays in self._held.items():
+            self._write(path, arrays)
+        self._held = {}
+
+    def _remove_if_empty(self) -> None:
+        with suppress(OSError):
+            self.folder.rmdir()
 
     def _path(self, kind: str, number: int) -> Path:
         return self.folder / f"{kind}-{number:07d}.h5"
 
     def _paths(self, kind: str) -> list[Path]:
-        return sorted(self.folder.glob(f"{kind}-{'[0-9]' * 7}.h5"))
+        return [] if self._replaces else sorted(self.folder.glob(f"{kind}-{'[0-9]' * 7}.h5"))
 
     @staticmethod
     def _read(path: Path, names: list[str]) -> list[np.ndarray]:
-        with read_versioned(path, KIND, VERSION) as file:
-            try:
-                return [file[name][()] for name in names]
-            except OSError as error:
-                raise InputError(f"{path} is damaged: {error}") from error
+        try:
+            return read_arrays(path, KIND, VERSION, names)
+        except NewerFormatError:
+            raise
+        except InputError as error:
+            remedy = _REMEDIES[path.stem.partition("-")[0]]
+            raise InputError(f"{str(error).rstrip('.')}. {remedy}") from error
 
-    @staticmethod
-    def _write(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-        with write_versioned(path, KIND, VERSION) as file:
-            for name, array in arrays.items():
-                file.create_dataset(name, data=array, compression="lzf", fletcher32=True)
+    def _write(self, path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+        self._confirm_lock()
+        write_arrays(path, KIND, VERSION, arrays)

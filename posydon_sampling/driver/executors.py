@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.forks import ForkPool
-from posydon_sampling.driver.simulator import Outcomes, Simulator
+from posydon_sampling.driver.simulator import Evolver, Outcomes
 
 _this_worker = threading.local()
 
@@ -18,7 +18,7 @@ class ExecutorPool:
     """Like `ForkPool`: each of the executor's workers loads the simulator and forks one child."""
 
     def __init__(
-        self, simulator: Simulator, size: int, time_limit: float, executor: Executor
+        self, simulator: Evolver, size: int, time_limit: float, executor: Executor
     ) -> None:
         self.size = size
         self._executor = executor

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from posydon_sampling.draws.record import Draws
+from posydon_sampling.draws.record import Draws, Record
 from posydon_sampling.driver.checkpoint import Checkpoint
 from posydon_sampling.driver.executors import ExecutorPool
 from posydon_sampling.driver.forks import ForkPool
@@ -14,11 +14,14 @@ from posydon_sampling.driver.simulator import summary_type
 from posydon_sampling.sampler import Sampler
 from posydon_sampling.studies.progress import Progress
 from posydon_sampling.studies.study import Study
+from posydon_tracks.base.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 SECONDS_PER_BATCH = 2.0
 LARGEST_BATCH = 1000
+
+_VERDICT = ("hits", "failed", "closeness", "likelihood")
 
 
 def run_generations(
@@ -37,7 +40,7 @@ def run_generations(
         )
 
     try:
-        for draws in _generations(sampler, checkpoint):
+        for draws in _generations(sampler, checkpoint, summaries):
             missing = draws[summaries["n_rows"][draws.index] == 0]
             if len(missing) and sampler.n_told:
                 progress.estimate(sampler.result())
@@ -49,7 +52,8 @@ def run_generations(
                 progress.show()
             checkpoint.save()
             told = summaries[draws.index]
-            sampler.tell(draws, told["hits"], told["failed"], told["closeness"], told["likelihood"])
+            sampler.tell(draws, *(told[name] for name in _VERDICT))
+        checkpoint.save(even_failures=True)
     except (KeyboardInterrupt, SystemExit, ChildProcessError):
         checkpoint.save()
         raise
@@ -59,8 +63,32 @@ def run_generations(
     return progress
 
 
-def _generations(sampler: Sampler, checkpoint: Checkpoint) -> Iterator[Draws]:
-    yield from checkpoint.generations()
+def finished_part(study: Study, checkpoint: Checkpoint) -> Record | None:
+    """Return the draws before the first that has no outcome, or is lost; None if there are none.
+
+    Later ones are left out, since binaries that finish early are no fair sample.
+    """
+    summaries = np.zeros(study.n, summary_type(len(study.targets)))
+    for summary, _ in checkpoint.summaries():
+        summaries[summary["index"]] = summary
+    generations = []
+    try:
+        for generation in checkpoint.generations():
+            generations.append(generation)
+    except InputError as error:
+        logger.warning("%s", error)
+    n = min(sum(map(len, generations)), np.argmin(np.append(summaries["n_rows"], 0) > 0))
+    if not n:
+        return None
+    verdicts = {name: summaries[name][:n] for name in _VERDICT}
+    return Record.of(Draws.join(generations)[:n], len(study.targets), **verdicts)  # type: ignore[arg-type]
+
+
+def _generations(
+    sampler: Sampler, checkpoint: Checkpoint, summaries: np.ndarray
+) -> Iterator[Draws]:
+    # Drawn again, a lost generation might not be the one whose outcomes are stored.
+    yield from checkpoint.generations(np.flatnonzero(summaries["n_rows"]).max(initial=-1) + 1)
     while not sampler.done:
         draws = sampler.ask()
         checkpoint.begin_generation(draws)

@@ -1,48 +1,34 @@
-"""The settings that a run has to keep in order to go on, and the budget that may grow."""
+"""What a run has to keep in order to go on, and the budget that may grow."""
 
 import dataclasses
-import zlib
+import re
 from collections.abc import Mapping
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
-from posydon_sampling.studies.settings import SECTION
+from posydon_sampling.draws.record import Draws
+from posydon_sampling.driver.simulator import Outcomes, SimulatorFactory
+from posydon_sampling.studies.inputs import RELEASE, code_of, first_change, is_free, settings_of
+from posydon_sampling.studies.settings import SECTION, Settings
 from posydon_sampling.studies.study import Study
+from posydon_tracks import __version__
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
-from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
+from posydon_tracks.ini.file import Sections
+from posydon_tracks.ini.imports import imports
 
-# Keys that change the outcome of no binary in a run that goes on.
-_FREE_KEYS = {
-    OPTIONS_SECTION: (
-        "number_of_binaries", "metallicities", "optimize_ram", "ram_per_cpu", "dump_rate",
-        "temp_directory", "tqdm", "breakdown_to_df", "use_MPI", "error_checking_verbose",
-        "warnings_verbose",
-    ),
-    SECTION: ("stop_at_hits", "stop_at_relative_error", "max_failed_share", "binary_time_limit"),
-    "environment_variables": ("PATH_TO_POSYDON",),
-}  # fmt: skip
-_LIBRARIES = ("posydon", "posydon-plugins", "numpy", "scipy", "scikit-learn", "pandas")
+_LIBRARIES = ("posydon", "numpy", "scipy", "scikit-learn", "pandas")
 
 
 def describe(ini: IniFile, study: Study, simulator_identity: Mapping[str, Any]) -> dict[str, Any]:
     """Return what is saved of a run with its checkpoint and its population file."""
-    sections = {name: ini.section(name) for name in ini.sections()}
-    sections[SECTION] = dataclasses.asdict(study.settings)
-    settings = {
-        f"[{section}] {key}": value
-        for section, values in sections.items()
-        for key, value in values.items()
-        if key not in _FREE_KEYS.get(section, ())
-    }
-    settings |= {**simulator_identity, **study.targets.source_digests()}
-    if study.options["star_formation"].lower().startswith("custom"):
-        ages = Path(study.options["custom_ages_file"]).read_bytes()
-        settings["the checksum of custom_ages_file"] = zlib.crc32(ages)
+    sections = ini.as_dict() | {SECTION: dataclasses.asdict(study.settings)}
     return {
         "seed": study.seed,
         "metallicity": study.metallicity,
-        "settings": {name: repr(value) for name, value in settings.items()},
+        "settings": settings_of(sections),
+        "inputs": {name: str(value) for name, value in simulator_identity.items()}
+        | code_of(sections),
         "budget": {
             "n": study.n,
             "stop_hits": study.settings.stop_at_hits,
@@ -53,17 +39,97 @@ def describe(ini: IniFile, study: Study, simulator_identity: Mapping[str, Any]) 
             name: found.version
             for name in _LIBRARIES
             for found in metadata.distributions(name=name)
-        },
+        }
+        | {"posydon-plugins": __version__},
         "ini": ini.text,
     }
 
 
-def obstacle(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
-    """Say why the run that is `wanted` cannot go on from the `saved` one; None if it can."""
-    old, new = saved["settings"], wanted["settings"]
-    for name in {**old, **new}:
-        if old.get(name) != new.get(name):
-            return f"{name} was {old.get(name, 'not set')} and is now {new.get(name, 'not set')}"
+def changed_setting(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    """Name a change of the ini file that keeps the `wanted` run from going on from the `saved`."""
+    if change := first_change(_settings(saved), wanted["settings"]):
+        return change
     if wanted["budget"]["n"] < saved["budget"]["n"]:
         return f"number_of_binaries was {saved['budget']['n']:,} and can only grow"
     return None
+
+
+def changed_input(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    """Name a change of code or data other than our own release, if the `saved` run knew them."""
+    if "inputs" not in saved:
+        return None
+    return first_change(saved["inputs"] | {RELEASE: None}, wanted["inputs"] | {RELEASE: None})
+
+
+def changed_physics(
+    saved: Mapping[str, Any], sections: Sections, simulator_identity: Mapping[str, str]
+) -> str | None:
+    """Name a step, setting or file of `sections` that evolves a binary unlike the `saved` run."""
+    steps = tuple(f"[{step.section}]" for step in imports(sections) if step.section != SECTION)
+    old, new = (
+        {
+            name: value
+            for name, value in settings.items()
+            if name.startswith(steps) or name.endswith("max_simulation_time")
+        }
+        for settings in (_settings(saved), settings_of(sections))
+    )
+    inputs, then = {**simulator_identity, **code_of(sections)}, saved.get("inputs", {})
+    common = [name for name in inputs if name in then and name != RELEASE]
+    return first_change(
+        old | {name: then[name] for name in common}, new | {name: inputs[name] for name in common}
+    )
+
+
+def obstacle(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    """Name what the user has changed since the `saved` run; None if nothing."""
+    return changed_setting(saved, wanted) or changed_input(saved, wanted)
+
+
+def changed_release(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    """Say so if our own code would evolve or judge binaries otherwise than the `saved` run's."""
+    if "inputs" not in saved:
+        return "it was begun by posydon-plugins 0.1.0, which kept no record of its code and data"
+    if saved["inputs"][RELEASE] != wanted["inputs"][RELEASE]:
+        version = saved["versions"]["posydon-plugins"]
+        return f"it was begun by posydon-plugins {version}, and that code has changed since"
+    return None
+
+
+class UnchangedSimulator:
+    """An `Evolver` that refuses to work if what it loads is not what the run's `description` says.
+
+    A later metallicity, or a worker on another machine, loads long after the run was described.
+    """
+
+    def __init__(
+        self,
+        new_simulator: SimulatorFactory,
+        ini: IniFile,
+        study: Study,
+        description: Mapping[str, Any],
+    ) -> None:
+        self._simulator = new_simulator(ini, study)
+        self._ini, self._study, self._description = ini, study, description
+
+    def load(self) -> None:
+        self._simulator.load()
+        saved, now = self._description, describe(self._ini, self._study, self._simulator.identity)
+        if change := first_change(saved["inputs"], now["inputs"]):
+            raise InputError(f"A worker found other inputs than the run began with: {change}.")
+
+    def simulate(self, draws: Draws) -> Outcomes:
+        return self._simulator.simulate(draws)
+
+    def abandon(self, draws: Draws, reason: str) -> Outcomes:
+        return self._simulator.abandon(draws, reason)
+
+
+def _settings(saved: Mapping[str, Any]) -> dict[str, str]:
+    """Return saved settings as this release has them: it has more keys, and more may change."""
+    defaults = {field.name: field.default for field in dataclasses.fields(Settings)}
+    return settings_of({SECTION: defaults}) | {
+        name: value
+        for name, value in saved["settings"].items()
+        if (match := re.fullmatch(r"\[(.*)\] (.*)", name)) and not is_free(match[1], match[2])
+    }

@@ -1,8 +1,9 @@
 """What a replay reads from a population file, and the rows that it makes of it."""
 
 import dataclasses
+import logging
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -14,30 +15,46 @@ from posydon_sampling.driver.checkpoint import Checkpoint
 from posydon_sampling.driver.fates import FATE_NUMBERS, FINAL_WORDS, KICKS
 from posydon_sampling.driver.foreign_code import loads_only_own_code
 from posydon_sampling.driver.forks import ForkPool
+from posydon_sampling.driver.identity import changed_physics
 from posydon_sampling.driver.population_file import Part, read_description
-from posydon_sampling.driver.simulator import Evolver
+from posydon_sampling.driver.saved_rows import with_saved_rows
+from posydon_sampling.driver.simulator import Evolver, Outcomes
 from posydon_sampling.studies.settings import SECTION
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.checks import require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.ini import IniFile
-from posydon_tracks.ini.enable import MAX_DETACHED_ROWS, STOCK_MODULE, TRACK_MODULE, enable_tracks
+from posydon_tracks.ini.enable import (
+    MAX_DETACHED_ROWS,
+    STOCK_MODULE,
+    TRACK_MODULE,
+    TRACK_STEPS,
+    enable_tracks,
+)
+from posydon_tracks.ini.file import Sections
+from posydon_tracks.ini.imports import imports
+from posydon_tracks.ini.stock_sections import check_stock_sections
 from posydon_tracks.populations.tables import (
+    is_needed_for_weights,
     read_cells,
     read_oneline,
     read_small_table,
     require_unique_index,
 )
-from posydon_tracks.populations.weights import (
-    is_needed_for_weights,
-    planned_draws,
-    simulated_masses,
-)
+from posydon_tracks.populations.tally import TALLY_DRAWS
+from posydon_tracks.populations.weights import as_selection
+
+logger = logging.getLogger(__name__)
+
+DIFFERS, DENSE = "sampling_replay_differs", "sampling_replay_dense"
+"""Fields of a replayer's ``oneline``. One that differs and is not dense gets the file's rows."""
 
 _DETACHED_MODULE = "posydon.binary_evol.DT.step_detached"
+_INDICES_SHOWN = 10
 
 ReplayerFactory = Callable[[IniFile, IniFile, Study, pd.DataFrame], Evolver]
+InputsFinder = Callable[[Sections, float], Mapping[str, str]]
 
 
 class ReplayPlan:
@@ -53,9 +70,17 @@ class ReplayPlan:
         self, source: Path, indices: Sequence[int] | None, ini: PathLike | None, detached_rows: int
     ) -> None:
         detached_rows = require_whole(detached_rows, "detached_rows", 2, MAX_DETACHED_ROWS)
-        self._rows = _read_rows(source, indices)
-        self._original = _find_ini(source) if ini is None else IniFile.read(ini)
-        self._original.section(SECTION)  # which has to exist
+        self._source, self._description = source, read_description(source)
+        self._rows, is_of_first_release = _read_rows(source, indices)
+        self._given = _find_ini(source) if ini is None else IniFile.read(ini)
+        self._given.section(SECTION)  # which has to exist
+        check_stock_sections(self._given)
+        self._original = IniFile(self._given.text, self._given.name)
+        steps = imports(self._given.as_dict()) if is_of_first_release else ()
+        self._old_track_steps = [step for step in steps if step.source == TRACK_MODULE]
+        for step in self._old_track_steps:
+            if "end_state" not in step.options:
+                self._original.set(step.section, "end_state", "posydon")  # the default of 0.1.0
         # The verdicts come from the file, so no function of the user's is needed.
         for key, value in {"target": "XRB", "warm_start": None, "keep_histories": "all"}.items():
             self._original.set(SECTION, key, value)
@@ -67,35 +92,85 @@ class ReplayPlan:
             "mass_per_metallicity": masses.assign(number_of_systems=counts),
         }
 
-    def parts(self, new_replayer: ReplayerFactory, workers: int) -> Iterator[Part]:
+    def parts(
+        self, new_replayer: ReplayerFactory, workers: int, inputs_of: InputsFinder = lambda *_: {}
+    ) -> Iterator[Part]:
         """Evolve the binaries, numbered by position while they wait on disk."""
-        rows, original = self._rows, self._original
+        rows = self._rows
         # A replay drops no rows, so it has a `sampling_xrb_dropped` of its own.
-        kept = rows.filter(regex="^sampling_|^metallicity$")
-        kept = kept.drop(columns="sampling_xrb_dropped", errors="ignore")
+        kept = rows.filter(regex="^sampling_(?!xrb_dropped|replay_)|^metallicity$")
+        differs, is_dense = np.zeros(len(rows), bool), np.ones(len(rows), bool)
         with tempfile.TemporaryDirectory() as folder:
             store = Checkpoint(Path(folder))
-            for metallicity, positions in rows.groupby("metallicity").indices.items():
-                study = dataclasses.replace(Study.from_ini(original)[0], metallicity=metallicity)
-                points = np.array(
-                    [study.point_of(row)[0] for _, row in rows.iloc[positions].iterrows()]
-                )
-                unused = np.zeros(len(positions))
-                draws = Draws(positions, points, unused, unused, positions)
-                replayer = new_replayer(original, self._dense, study, rows)
-                with closing(ForkPool(replayer, workers, study.settings.binary_time_limit)) as pool:
-                    for outcomes in pool.run(draws[i : i + 1] for i in range(len(draws))):
-                        store.add(outcomes)
+            for outcomes in self._evolve(new_replayer, workers):
+                [position] = outcomes.summary["index"]
+                if DIFFERS in (outcomes.oneline.dtype.names or ()):
+                    [(differs[position], is_dense[position])] = outcomes.oneline[[DIFFERS, DENSE]]
+                if differs[position] and differs.sum() == 1:
+                    self._require_same_physics(position, inputs_of)
+                if not is_dense[position] and (differs[position] or outcomes.summary["failed"][0]):
+                    outcomes = with_saved_rows(outcomes, self._source, rows.index[position])
+                store.add(outcomes)
             store.save()
+            self._report(differs, is_dense)
             for outcomes in store.outcomes(len(rows)):
                 chosen = kept.iloc[outcomes.summary["index"]]
                 outcomes.summary["index"] = chosen.index
                 columns = {name: column.to_numpy() for name, column in chosen.items()}
                 yield outcomes, columns | {"sampling_complete": outcomes.summary["complete"]}
 
+    def _evolve(self, new_replayer: ReplayerFactory, workers: int) -> Iterator[Outcomes]:
+        rows, original = self._rows, self._original
+        for metallicity, positions in rows.groupby("metallicity").indices.items():
+            study = dataclasses.replace(Study.from_ini(original)[0], metallicity=metallicity)
+            points = np.array(
+                [study.point_of(row)[0] for _, row in rows.iloc[positions].iterrows()]
+            )
+            unused = np.zeros(len(positions))
+            draws = Draws(positions, points, unused, unused, positions)
+            replayer = new_replayer(original, self._dense, study, rows)
+            with closing(ForkPool(replayer, workers, study.settings.binary_time_limit)) as pool:
+                yield from pool.run(draws[i : i + 1] for i in range(len(draws)))
 
-def _read_rows(path: PathLike, indices: Sequence[int] | None) -> pd.DataFrame:
-    """Return what a replay needs of the chosen binaries' oneline rows, or of the hits'."""
+    def _require_same_physics(self, position: int, inputs_of: InputsFinder) -> None:
+        """Refuse to go on if a binary differs, and the file shows that more than rounding does."""
+        if saved := self._description:
+            sections = {k: v for k, v in self._given.as_dict().items() if k != SECTION}
+            if change := changed_physics(
+                saved, sections, inputs_of(sections, saved["metallicity"])
+            ):
+                index = self._rows.index[position]
+                raise InputError(f"Binary {index} does not evolve as it did: {change}.")
+
+    def _report(self, differs: np.ndarray, is_dense: np.ndarray) -> None:
+        # Rounding spares most binaries, so with nothing to compare the ini to, this is the sign.
+        is_unchecked = self._description is None and not self._old_track_steps
+        if is_unchecked and len(differs) > 1 and differs.all():
+            raise InputError(
+                f"Each of the {len(differs)} binaries does not evolve as it did. The steps of "
+                f"{self._given.name}, the grids or POSYDON probably differ from the run's."
+            )
+        if differs.any():
+            logger.warning(
+                "%s went another way than in the run, and are marked in %s. Another kind of "
+                "processor does that, and so do other steps, grids or releases.",
+                *(self._listed(differs), DIFFERS),
+            )
+        if not is_dense.all():
+            logger.warning(
+                "%s keep the run's own rows, since a dense history would end otherwise. They "
+                "are False in %s.",
+                *(self._listed(~is_dense), DENSE),
+            )
+
+    def _listed(self, chosen: np.ndarray) -> str:
+        indices = [*map(str, self._rows.index[chosen][:_INDICES_SHOWN])]
+        indices += ["..."] * int(chosen.sum() > _INDICES_SHOWN)
+        return f"{chosen.sum():,} of {len(chosen):,} binaries ({', '.join(indices)})"
+
+
+def _read_rows(path: PathLike, indices: Sequence[int] | None) -> tuple[pd.DataFrame, bool]:
+    """Return the chosen binaries' oneline rows, or the hits', and whether 0.1.0 wrote them."""
     oneline = read_oneline(path, _is_needed)
     if "sampling_seed" not in oneline:
         raise InputError(f"{path} is not importance-sampled, so its random numbers are not known.")
@@ -107,20 +182,9 @@ def _read_rows(path: PathLike, indices: Sequence[int] | None) -> pd.DataFrame:
     if len(absent := np.setdiff1d(wanted, oneline.index)):
         raise InputError(f"{path} has no binary with index {absent[0]}.")
     require_unique_index(path, oneline)
-    rows = _with_same_weights(oneline.loc[wanted], simulated_masses(path, oneline))
-    return rows.join(read_cells(path, np.flatnonzero(oneline.index.isin(wanted)), FINAL_WORDS))
-
-
-def _with_same_weights(rows: pd.DataFrame, masses: pd.Series) -> pd.DataFrame:
-    """Return rows that, read as a selection, have the weights per Msun that their file gave them.
-
-    That takes a factor if the file lacks tasks, or holds runs of which no binary is chosen.
-    """
-    rows = rows.copy()
-    for metallicity, own in rows.groupby("metallicity"):
-        factor = planned_draws(own) * own["sampling_mean_mass"].iloc[0] / masses[metallicity]
-        rows.loc[own.index, ["sampling_weight", "sampling_share"]] *= factor
-    return rows
+    positions = np.flatnonzero(oneline.index.isin(wanted))
+    words = read_cells(path, positions, sorted({*FINAL_WORDS, "state_f"}))
+    return as_selection(path, oneline, wanted).join(words), TALLY_DRAWS not in oneline
 
 
 def _is_needed(column: str) -> bool:
@@ -152,11 +216,11 @@ def _find_ini(path: Path) -> IniFile:
 def _dense(original: IniFile, detached_rows: int) -> IniFile:
     """Return the ini with POSYDON's grid and detached steps made dense; a user's own stay."""
     ini = IniFile(original.text, original.name)
-    modules = {
-        section: ini.get(section, "import", [None])[0]
-        for section in ini.sections()
-        if ini.get(section, "absolute_import") is None
-    }
+    steps = [step for step in imports(ini.as_dict()) if not step.is_file]
+    modules = {step.section: step.source for step in steps}
+    for step in steps:
+        if step.source == STOCK_MODULE and step.name in TRACK_STEPS:
+            ini.set(step.section, "end_state", "posydon")  # The run's fates are POSYDON's.
     if {STOCK_MODULE, TRACK_MODULE} & set(modules.values()):
         enable_tracks(ini)
     for section in ini.sections():

@@ -15,8 +15,14 @@ from posydon_sampling.driver.checkpoint import Checkpoint
 from posydon_sampling.driver.executors import ExecutorPool
 from posydon_sampling.driver.foreign_code import foreign_imports
 from posydon_sampling.driver.forks import ForkPool
-from posydon_sampling.driver.generations import run_generations
-from posydon_sampling.driver.identity import describe, obstacle
+from posydon_sampling.driver.generations import finished_part, run_generations
+from posydon_sampling.driver.identity import (
+    UnchangedSimulator,
+    changed_release,
+    changed_setting,
+    describe,
+    obstacle,
+)
 from posydon_sampling.driver.population_file import (
     OWN_TABLES,
     Part,
@@ -24,22 +30,24 @@ from posydon_sampling.driver.population_file import (
     read_description,
     write_population,
 )
-from posydon_sampling.driver.simulator import Simulator
+from posydon_sampling.driver.simulator import SimulatorFactory
 from posydon_sampling.population import file_stem
-from posydon_sampling.studies.settings import SECTION
+from posydon_sampling.studies.settings import SECTION, read_settings
 from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.user_code import UserCode
 from posydon_sampling.targets import Verdict
 from posydon_tracks.base.checks import require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.hdf5 import open_hdf5
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.mistakes import check_ini
+from posydon_tracks.ini.stock_sections import check_stock_sections
+from posydon_tracks.populations.tally import tally_columns
 
 logger = logging.getLogger(__name__)
 
 MAX_WORKERS = 100_000
 UNKNOWN_EXECUTOR_SIZE = 256
-
-SimulatorFactory = Callable[[IniFile, Study], Simulator]
 
 
 def run_studies(
@@ -48,6 +56,7 @@ def run_studies(
     workers: int | None = None,
     executor: Executor | None = None,
     overwrite: bool = False,
+    collect: bool = False,
 ) -> list[Path]:
     """Run, resume or extend each metallicity in the current folder; return the files.
 
@@ -56,25 +65,57 @@ def run_studies(
     if workers is None:
         workers = 1 if executor is None else getattr(executor, "num_workers", UNKNOWN_EXECUTOR_SIZE)
     workers = require_whole(workers, "The number of workers", 1, MAX_WORKERS)
+    if overwrite and collect:
+        raise InputError("Choose either overwrite or collect.")
+    check_stock_sections(ini)
+    read_settings(ini)
+    UserCode(ini.as_dict()).forget_if_edited()
     runs = [_Run(ini, study, new_simulator) for study in Study.from_ini(ini)]
+    with ExitStack() as locks:
+        for run in runs:
+            locks.enter_context(run.checkpoint.locked())
+        if collect:
+            return _collect(runs)
+        if overwrite:
+            _choose_fresh_starts(runs)
+        due = [run for run in runs if run.has_work(overwrite)]
+        if not all(run.is_of_another_release for run in due):
+            check_ini(ini)
+            _explain_pruning(ini)
+        for run in due:
+            run.complete(workers, executor, overwrite)
+    return [run.path for run in runs]
+
+
+def _explain_pruning(ini: IniFile) -> None:
     if (foreign := foreign_imports(ini)) and ini.get(SECTION, "prune") is None:
         logger.info(
             "No binary is cut short, since %s brings in code of your own. If that revives no "
             "merged or disrupted binary and collapses no white dwarf, set prune = True.",
             foreign[0],
         )
-    with ExitStack() as locks:
-        for run in runs:
-            locks.enter_context(run.checkpoint.locked())
-        if overwrite:
-            # A killed run goes on under the same command, --overwrite included.
-            all_finished = all(run.checkpoint.is_finished for run in runs)
-            for run in runs:
-                if all_finished or not run.matches_checkpoint():
-                    run.checkpoint.clear()
-        for run in [run for run in runs if run.has_work(overwrite)]:
-            run.complete(workers, executor, overwrite)
-    return [run.path for run in runs]
+
+
+def _collect(runs: list["_Run"]) -> list[Path]:
+    paths = [run.path for run in runs if run.collect()]
+    if not paths:
+        raise InputError("No checkpoint in this folder holds binaries to collect.")
+    return paths
+
+
+def _choose_fresh_starts(runs: list["_Run"]) -> None:
+    """Start all afresh, but for what this very command did before it was killed."""
+    attempts = [run.matching_attempt() for run in runs]
+    kept = [
+        attempt is not None and (attempt == attempts[0] or not run.checkpoint.is_finished)
+        for run, attempt in zip(runs, attempts, strict=True)
+    ]
+    if all(kept) and all(run.checkpoint.is_finished for run in runs):
+        kept = [False] * len(runs)
+    attempt = attempts[0] if kept[0] else 1 + max(one or 0 for one in attempts)
+    for run, goes_on in zip(runs, kept, strict=True):
+        if not goes_on:
+            run.start_afresh(attempt or 0)
 
 
 class _Run:
@@ -86,53 +127,69 @@ class _Run:
         self.checkpoint = Checkpoint(Path(f"{stem}_checkpoint"))
         self._ini, self._study, self._new_simulator = ini, study, new_simulator
         self._description = describe(ini, study, new_simulator(ini, study).identity)
+        self._is_afresh = False
 
-    def matches_checkpoint(self) -> bool:
-        """Say whether the checkpoint has this run's settings and budget."""
-        saved, wanted = self.checkpoint.description(), self._description
-        return (
-            saved is not None
-            and not obstacle(saved, wanted)
-            and saved["budget"] == wanted["budget"]
-        )
+    @property
+    def is_of_another_release(self) -> bool:
+        """Whether the checkpoint's binaries can be written, and no more be added to them."""
+        saved = self._saved()
+        return saved is not None and changed_release(saved, self._description) is not None
+
+    def matching_attempt(self) -> int | None:
+        """Say which ``--overwrite`` began the checkpoint, if it is of this very run and budget."""
+        try:
+            saved, wanted = self._saved(), self._description
+        except InputError:
+            return None
+        if saved is None or obstacle(saved, wanted) or changed_release(saved, wanted):
+            return None
+        return saved.get("attempt", 0) if saved["budget"] == wanted["budget"] else None
+
+    def start_afresh(self, attempt: int) -> None:
+        """Disregard the checkpoint, which stays until the new run is known to start."""
+        self._is_afresh = True
+        self._description["attempt"] = attempt
 
     def has_work(self, overwrite: bool) -> bool:
         """Say whether anything is left to do, and refuse to harm another run's files."""
-        saved, wanted = self.checkpoint.description(), self._description
+        saved, wanted = self._saved(), self._description
         if saved is not None and (reason := obstacle(saved, wanted)):
-            raise InputError(
-                f"Cannot go on from {self.checkpoint.folder}: {reason}. Undo the change, or "
-                "start afresh with --overwrite."
-            )
-        if not self.path.exists() or (overwrite and not self.checkpoint.is_finished):
+            collect = not (changed_setting(saved, wanted) or self._is_written())
+            raise self._cannot_go_on(reason, "Undo the change", collect)
+        if self._is_afresh:
             return True
-        written = read_description(self.path)
-        if written is None or (saved is not None and written["seed"] != saved["seed"]):
-            reason = "it comes from another run"
-        else:
-            reason = obstacle(written, wanted)
-            if reason is None and written["budget"] == wanted["budget"]:
-                logger.info("%s is finished. Raise number_of_binaries to extend it.", self.path)
+        if self.path.exists() and not (overwrite and not self.checkpoint.is_finished):
+            written = read_description(self.path)
+            reason = self._why_file_differs(written, saved)
+            if written is not None and reason is None and written["budget"] == wanted["budget"]:
+                advice = changed_release(written, wanted) or "raise number_of_binaries to extend it"
+                logger.info("%s is finished; %s.", self.path, advice)
                 return False
             if reason is None and saved is None:
                 reason = f"extending it needs {self.checkpoint.folder}, which is gone"
-        if reason is not None and not overwrite:
-            raise InputError(f"{self.path} exists, and {reason}. Move it, or add --overwrite.")
+            if reason is not None and not overwrite:
+                raise InputError(f"{self.path} exists, and {reason}. Move it, or add --overwrite.")
+        if saved is not None and (reason := changed_release(saved, wanted)):
+            record = finished_part(self._study, self.checkpoint)
+            if not (saved["budget"] == wanted["budget"] and self._is_whole(saved, record)):
+                raise self._cannot_go_on(reason, "Use that release", not self._is_written())
         return True
 
     def complete(self, workers: int, executor: Executor | None, overwrite: bool) -> None:
         """Evolve what is left, and write the population file."""
-        saved = self.checkpoint.description()
-        description = self._description | {key: saved[key] for key in ("seed", "first_n") if saved}
+        saved = self._saved()
+        if self.is_of_another_release:
+            self.collect()
+            return
+        kept = saved.keys() & {"seed", "first_n", "inputs", "attempt"} if saved else ()
+        description = self._description | {key: saved[key] for key in kept if saved}
         study = dataclasses.replace(self._study, seed=description["seed"])
         stop_rules = {key: value for key, value in description["budget"].items() if key != "n"}
         sampler = study.new_sampler(first_n=description["first_n"], **stop_rules)
-        if saved is None:
-            self.checkpoint.clear()
-        self.checkpoint.describe(description)
+        self.checkpoint.describe(description, afresh=saved is None)
 
-        simulator = self._new_simulator(self._ini, study)
-        setup = simulator, workers, study.settings.binary_time_limit
+        evolver = UnchangedSimulator(self._new_simulator, self._ini, study, description)
+        setup = evolver, workers, study.settings.binary_time_limit
         pool = ForkPool(*setup) if executor is None else ExecutorPool(*setup, executor)
         progress = run_generations(study, sampler, self.checkpoint, pool)
         logger.info("%s", sampler.result(study.targets.names).summary())
@@ -142,28 +199,87 @@ class _Run:
         # Asking again refuses a file that another program wrote in the meantime.
         if not overwrite and self.has_work(overwrite) and self.path.exists():
             self._keep_users_tables()
-        self._write(study, sampler.record, simulator, description)
+        self._write(sampler.record, description)
+        self.checkpoint.mark_finished()
 
-    def _write(
-        self, study: Study, record: Record, simulator: Simulator, description: Mapping[str, Any]
-    ) -> None:
-        study = dataclasses.replace(
-            study, options={**study.options, "number_of_binaries": len(record)}
+    def collect(self) -> bool:
+        """Write the binaries that the checkpoint has, and say whether there is then a file."""
+        saved = self._saved()
+        if saved is None:
+            return False
+        if reason := changed_setting(saved, self._description):
+            raise InputError(f"Cannot collect {self.checkpoint.folder}: {reason}. Undo the change.")
+        record = finished_part(self._study, self.checkpoint)
+        if record is None:
+            return False
+        if self.path.exists():
+            if reason := self._why_file_differs(
+                read_description(self.path), saved, changed_setting
+            ):
+                raise InputError(f"{self.path} exists, and {reason}. Move it.")
+            if self._n_written() >= len(record):
+                logger.info("%s has all the binaries of its checkpoint.", self.path)
+                return True
+            self._keep_users_tables()
+        if self._is_whole(saved, record):
+            self._write(record, saved)
+            self.checkpoint.mark_finished()
+        else:
+            logger.info("Collecting the first %s binaries.", f"{len(record):,}")
+            self._write(record, saved | {"budget": saved["budget"] | {"n": len(record)}})
+        return True
+
+    def _saved(self) -> dict[str, Any] | None:
+        return None if self._is_afresh else self.checkpoint.description()
+
+    def _is_whole(self, saved: Mapping[str, Any], record: Record | None) -> bool:
+        """Say whether a checkpoint's `record` reaches the budget, or the end by a stop rule."""
+        if record is None or len(record) == saved["budget"]["n"]:
+            return record is not None
+        n_drawn = sum(map(len, self.checkpoint.generations(len(record))))
+        has_rule = saved["budget"]["stop_hits"] or saved["budget"]["stop_error"]
+        return bool(has_rule) and self.checkpoint.is_finished and len(record) == n_drawn
+
+    def _is_written(self) -> bool:
+        return self.checkpoint.is_finished and self.path.exists()
+
+    def _why_file_differs(
+        self,
+        written: Mapping[str, Any] | None,
+        saved: Mapping[str, Any] | None,
+        compare: Callable[..., str | None] = obstacle,
+    ) -> str | None:
+        if written is None or (saved is not None and written["seed"] != saved["seed"]):
+            return "it comes from another run"
+        return compare(written, self._description)
+
+    def _cannot_go_on(self, reason: str, remedy: str, can_collect: bool) -> InputError:
+        collect = " --collect writes the binaries that it has." * can_collect
+        return InputError(
+            f"Cannot go on from {self.checkpoint.folder}: {reason}. {remedy}, or start afresh "
+            f"with --overwrite.{collect}"
         )
+
+    def _write(self, record: Record, description: Mapping[str, Any]) -> None:
+        simulator = self._new_simulator(self._ini, self._study)
+        options = {**self._study.options, "number_of_binaries": len(record)}
+        study = dataclasses.replace(self._study, options=options, seed=description["seed"])
+        masses = mass_table(study, record.points)
         tables = {
             "ini_parameters": pd.DataFrame(
                 [{**simulator.ini_parameters, "number_of_binaries": study.n}]
             ),
-            "mass_per_metallicity": mass_table(study, record.points),
+            "mass_per_metallicity": masses,
         }
         for leftover in Path().glob(f".{self.path.stem}.*.partial.h5"):
             leftover.unlink()
-        parts = self._parts(study, record)
+        # A run of 0.1.0 comes back with the columns that it had.
+        tally = tally_columns(len(record), masses["simulated_mass"].item())
+        parts = self._parts(study, record, tally if "inputs" in description else {})
         write_population(self.path, parts, tables, simulator.text_widths, description)
-        self.checkpoint.mark_finished()
         logger.info("Wrote %s", self.path)
 
-    def _parts(self, study: Study, record: Record) -> Iterator[Part]:
+    def _parts(self, study: Study, record: Record, tally: Mapping[str, Any]) -> Iterator[Part]:
         # After a stop rule or an extension the shares do not add up to the number of draws.
         scale = len(record) / record.shares.sum()
         for outcomes in self.checkpoint.outcomes(len(record)):
@@ -175,15 +291,20 @@ class _Run:
             own = {
                 "sampling_complete": outcomes.summary["complete"],
                 "metallicity": study.metallicity,
+                **tally,
             }
             yield outcomes, columns | own
+
+    def _n_written(self) -> int:
+        with open_hdf5(self.path) as file:
+            return len(file["oneline/table"])
 
     def _keep_users_tables(self) -> None:
         """Set the shorter run's file aside if it holds results, such as transients, of its own."""
         with open_hdf5(self.path) as file:
             if set(file) <= OWN_TABLES:
                 return
-            kept = self.path.with_stem(f"{self.path.stem}_{len(file['oneline/table'])}")
+        kept = self.path.with_stem(f"{self.path.stem}_{self._n_written()}")
         if kept.exists():
             raise InputError(
                 f"{self.path} holds tables of yours. Move it, and start the run again."

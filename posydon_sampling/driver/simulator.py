@@ -1,12 +1,14 @@
 """What the driver asks of a simulator, and what it gets back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
 from posydon_sampling.draws.record import Draws
+from posydon_sampling.studies.study import Study
+from posydon_tracks.ini import IniFile
 
 
 @dataclass(frozen=True)
@@ -87,13 +89,18 @@ class Simulator(Evolver, Protocol):
     Attributes
     ----------
     identity : dict
-        What else than the ini file decides the outcomes, such as versions.
+        What else than the ini file decides the outcomes, such as versions and checksums of data.
     ini_parameters : dict
         The population file's table of that name.
     text_widths : dict of str to int
         The least width of text columns in the population file.
     """
 
-    identity: Mapping[str, Any]
     ini_parameters: Mapping[str, Any]
     text_widths: Mapping[str, int]
+
+    @property
+    def identity(self) -> Mapping[str, Any]: ...
+
+
+SimulatorFactory = Callable[[IniFile, Study], Simulator]

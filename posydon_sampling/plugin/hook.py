@@ -21,10 +21,10 @@ from posydon_sampling.jobs.steering import Steering
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.job import join_run, read_study
 from posydon_sampling.plugin.rows import binary_rows
-from posydon_sampling.plugin.step_keys import check_step_keys
+from posydon_sampling.plugin.sections import sections_of
 from posydon_sampling.studies.settings import SECTION, read_settings
 from posydon_tracks.ini import IniFile
-from posydon_tracks.ini.stock_sections import check_stock_sections
+from posydon_tracks.ini.mistakes import check_ini, check_steps
 from posydon_tracks.plugin.host import require_posydon
 
 _stock_evolve = BinaryPopulation.evolve
@@ -62,7 +62,7 @@ class SamplingHook(EvolveHooks):
         _show_log()
         _ = study.warm_start  # A bad file should be refused before the grids load.
         if not population.population_properties.steps_loaded:
-            check_step_keys(population.population_properties)
+            check_steps(sections_of(population.population_properties))
             population.population_properties.load_steps(RNG=population.RNG)
         run = join_run(population, study)
         for options in (population.kwargs, population.manager.kwargs):
@@ -149,7 +149,7 @@ def _check_ini_being_read() -> None:
         if frame.f_code is simprop_kwargs_from_ini.__code__:
             path = frame.f_locals["path"]
             if isinstance(path, str) and SECTION in (ini := IniFile.read(path)).sections():
-                check_stock_sections(ini)
+                check_ini(ini, more_code=True)
                 read_settings(ini)
 
 

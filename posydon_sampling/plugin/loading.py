@@ -11,11 +11,10 @@ from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.SN import step_SN
 from posydon.popsyn.binarypopulation import BinaryPopulation
 from posydon.popsyn.io import binarypop_kwargs_from_ini, simprop_kwargs_from_ini
-from posydon.utils.common_functions import convert_metallicity_to_string
 from posydon.utils.posydonerror import POSYDONError
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
-from posydon_sampling.plugin.step_keys import check_step_keys
+from posydon_sampling.plugin.inputs import posydon_inputs
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
@@ -24,20 +23,9 @@ from posydon_tracks.plugin.host import GET_DATA
 from posydon_tracks.plugin.supernova_models import LeanInterpolator, unread_models
 
 
-def grid_sizes(ini: IniFile, metallicity: float) -> dict[str, int]:
-    """Return the size in bytes of each grid that there is, by which a run notices other grids."""
-    try:
-        name = f"{convert_metallicity_to_string(metallicity)}_Zsun.h5"
-    except ValueError as error:
-        raise InputError(f"metallicities: {error}") from None
-    sizes = {}
-    for key, default in SimulationProperties.default_grid_paths.items():
-        path = Path(ini.get("grid_paths", key) or default, name)
-        if path.is_file():
-            sizes[f"the size of the {key.removesuffix('_path')} grid"] = path.stat().st_size
-        elif key.startswith("single"):
-            raise InputError(f"There is no file {path}. {GET_DATA}")
-    return sizes
+def grid_sizes(ini: IniFile, metallicity: float) -> dict[str, str]:
+    """Return what identifies POSYDON and its data."""
+    return posydon_inputs(ini.as_dict(), metallicity)
 
 
 def load_population(
@@ -52,7 +40,6 @@ def load_population(
         options, steps = binarypop_kwargs_from_ini(path), simprop_kwargs_from_ini(path)
         options |= {"JOB_ID": None, "metallicities": [study.metallicity]}
         properties = SimulationProperties(**steps)
-        check_step_keys(properties)
         if beside is not None:
             properties.grids_Hrich |= beside.population_properties.grids_Hrich
             properties.grids_strippedHe |= beside.population_properties.grids_strippedHe

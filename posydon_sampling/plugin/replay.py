@@ -27,6 +27,9 @@ def replay(
 ) -> Path:
     """Evolve binaries again, with the same kicks and fate, into a population file of their own.
 
+    A binary that goes another way, as some do on another kind of processor, is marked in the
+    column ``sampling_replay_differs``.
+
     Parameters
     ----------
     population : path
@@ -50,6 +53,7 @@ def replay(
     """
     require_posydon()
     from posydon_sampling.plugin.conversion import TEXT_WIDTHS
+    from posydon_sampling.plugin.inputs import posydon_inputs
     from posydon_sampling.plugin.replayer import Replayer
 
     source = Path(population)
@@ -61,6 +65,8 @@ def replay(
     check_output(output, source, ini)
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Choose another name with -o, or add --overwrite.")
-    write_population(output, plan.parts(Replayer, workers), plan.tables, TEXT_WIDTHS, None)
+    write_population(
+        output, plan.parts(Replayer, workers, posydon_inputs), plan.tables, TEXT_WIDTHS, None
+    )
     logger.info("Wrote %s", output)
     return output

@@ -1,22 +1,23 @@
 """POSYDON evolving each binary as the run did, then densely along the same steps."""
 
-import logging
+import dataclasses
 
 import numpy as np
 import pandas as pd
+from numpy.lib.recfunctions import append_fields
 from posydon.binary_evol.binarystar import BinaryStar
 
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.fates import repeats, same_end
+from posydon_sampling.driver.replay import DENSE, DIFFERS
 from posydon_sampling.driver.simulator import Outcomes
 from posydon_sampling.plugin.retracing import Player, Recorder
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.simulator import PosydonSimulator
 from posydon_sampling.studies.study import Study
-from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 
-logger = logging.getLogger(__name__)
+_END_STATES = ("state", "S1_state", "S2_state")
 
 
 class Replayer:
@@ -24,7 +25,7 @@ class Replayer:
 
     def __init__(self, original: IniFile, dense: IniFile, study: Study, rows: pd.DataFrame) -> None:
         self._plain, self._dense = PosydonSimulator(original, study), PosydonSimulator(dense, study)
-        self._ini_name, self._rows = original.name, rows
+        self._rows = rows
 
     def load(self) -> None:
         self._plain.load()
@@ -34,32 +35,39 @@ class Replayer:
         self._dense.add_hook(Player(self._dense.population.RNG, recorder))
 
     def simulate(self, draws: Draws) -> Outcomes:
-        return self._dense.outcomes(map(self._replay, draws.points, draws.index))
+        return Outcomes.join(list(map(self._replay, draws.points, draws.index)))
 
     def abandon(self, draws: Draws, reason: str) -> Outcomes:
-        row = self._rows.iloc[draws.index[0]]
-        if not row["FAILED"]:
-            raise InputError(f"Binary {row.name} could not be replayed: {reason}.")
-        return self._dense.abandon(draws, reason)
+        failed_before = bool(self._rows["FAILED"].iloc[draws.index[0]])
+        return _flagged(self._dense.abandon(draws, reason), not failed_before, dense=False)
 
-    def _replay(self, point: np.ndarray, position: int) -> BinaryStar:
+    def _replay(self, point: np.ndarray, position: int) -> Outcomes:
         row = self._rows.iloc[position]
         draw = point, row["sampling_index"], row["sampling_seed"]
         plain = self._plain.evolve(*draw)
+        history = binary_rows(plain)
         kicks = plain.star_1.natal_kick_velocity, plain.star_2.natal_kick_velocity
-        if not (row["FAILED"] or repeats(binary_rows(plain), kicks, row)):
-            raise InputError(
-                f"Binary {row.name} does not evolve as it did. The steps of {self._ini_name}, the "
-                "grids or POSYDON differ from the run's."
-            )
+        differs = plain.event != "FAILED" if row["FAILED"] else not repeats(history, kicks, row)
         binary = self._dense.evolve(*draw)
-        if binary.state != plain.state or not same_end(binary_rows(binary), binary_rows(plain)):
-            logger.warning(
-                "Binary %d keeps the run's own rows, since a dense history would end otherwise. "
-                "That happens when POSYDON's own step stops a binary inside a grid; a run with "
-                "`posydon-tracks enable` avoids it.",
-                row.name,
-            )
-            binary = plain
+        if differs:
+            # Other digits make as good a binary; other states would change what the file counts.
+            dense = not row["sampling_complete"] or _ends_in_states_of(binary, row)
+        else:
+            # POSYDON's own step stops inside a grid on the nearest run, and a track elsewhere.
+            dense = binary.state == plain.state and same_end(binary_rows(binary), history)
+        binary = binary if dense else plain
         binary.index = position
-        return binary
+        return _flagged(self._dense.outcomes([binary]), differs, dense)
+
+
+def _ends_in_states_of(binary: BinaryStar, row: pd.Series) -> bool:
+    now = binary.state, binary.star_1.state, binary.star_2.state
+    return all(
+        row.get(f"{name}_f", state) == state for name, state in zip(_END_STATES, now, strict=True)
+    )
+
+
+def _flagged(outcomes: Outcomes, differs: bool, dense: bool) -> Outcomes:
+    flags = [np.full(len(outcomes), flag, bool) for flag in (differs, dense)]
+    oneline = append_fields(outcomes.oneline, [DIFFERS, DENSE], flags, usemask=False)
+    return dataclasses.replace(outcomes, oneline=oneline)

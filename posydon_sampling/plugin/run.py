@@ -14,6 +14,7 @@ def run_population(
     workers: int | None = None,
     executor: Executor | None = None,
     overwrite: bool = False,
+    collect: bool = False,
 ) -> list[Path]:
     """Write ``<Z>_Zsun_population.h5`` in the current folder, for each metallicity.
 
@@ -30,6 +31,8 @@ def run_population(
         Runs the batches, for instance on other machines.
     overwrite : bool
         Replace a finished file, or a checkpoint with other settings.
+    collect : bool
+        Evolve nothing, and write the binaries that an unfinished run has so far.
 
     Returns
     -------
@@ -39,4 +42,4 @@ def run_population(
     require_posydon()
     from posydon_sampling.plugin.simulator import PosydonSimulator
 
-    return run_studies(ini, PosydonSimulator, workers, executor, overwrite)
+    return run_studies(ini, PosydonSimulator, workers, executor, overwrite, collect)

@@ -1,12 +1,16 @@
 """The edits that make a POSYDON ini file importance-sample."""
 
+from contextlib import chdir
+from pathlib import Path
 from typing import Any
 
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, marked
 from posydon_sampling.studies.settings import SECTION, Settings, require_saved_masses
 from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.warm_start import PREVIOUS_METALLICITY
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.mistakes import check_ini
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION, check_stock_sections, make_runnable
 
 HOOK_MODULE = "posydon_sampling.plugin.hook"
@@ -48,4 +52,14 @@ def enable_sampling(ini: IniFile, target: Any = None, **settings: Any) -> None:
         ini.set(SECTION, key, ini.get(SECTION, key, getattr(Settings, key)), comment)
     for key, value in settings.items():
         ini.set(SECTION, key, value)
-    Study.from_ini(ini)
+    check_ini(ini)
+    _check_warm_start(Study.from_ini(ini)[0], Path(ini.name).parent)
+
+
+def _check_warm_start(study: Study, ini_folder: Path) -> None:
+    """Read the file as a job would that starts here, or else beside the ini file."""
+    source = study.settings.warm_start
+    if source is not None and source != PREVIOUS_METALLICITY:
+        is_beside = not Path(source).exists() and (ini_folder / source).exists()
+        with chdir(ini_folder if is_beside else "."):
+            _ = study.warm_start

@@ -1,6 +1,6 @@
 """The ``[importance_sampling]`` section of a POSYDON ini file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -35,6 +35,7 @@ class Settings:
     prune: bool = True
     keep_histories: str = "hits"
     binary_time_limit: float = 600.0
+    output_files: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         require_known(self.method, METHODS, "method")
@@ -51,6 +52,9 @@ class Settings:
             require_fraction(self.stop_at_relative_error, "stop_at_relative_error")
         if self.warm_start == "" or not isinstance(self.warm_start, str | None):
             raise InputError(f"warm_start must be a path or None, not {self.warm_start!r}.")
+        files = self.output_files
+        if not (isinstance(files, list | tuple) and all(isinstance(one, str) for one in files)):
+            raise InputError(f"output_files must be a list of file names, not {files!r}.")
 
     @classmethod
     def from_section(cls, section: Mapping[str, Any]) -> "Settings":

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
@@ -43,3 +44,8 @@ def run_program(
         print(f"{program}: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def do_without_hdf5_locks() -> None:
+    """Let a job open files where locks fail. HDF5 reads this once, when it is first imported."""
+    os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")

@@ -20,6 +20,10 @@ _GRID_TABLE = "grid/initial_values"
 _NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS, 524)
 
 
+class NewerFormatError(InputError):
+    """A file comes from a later release."""
+
+
 def open_hdf5(path: PathLike) -> h5py.File:
     """Open an HDF5 file for reading, or say why it cannot be."""
     require_file(path)
@@ -118,7 +122,7 @@ def read_versioned(path: PathLike, kind: str, version: int) -> Iterator[h5py.Fil
             raise InputError(f"{path} is not a {kind} file.{hint}")
         found = int(file.attrs["format_version"])
         if found > version:
-            raise InputError(
+            raise NewerFormatError(
                 f"{path} has {kind} format version {found}, and this release reads up to "
                 f"version {version}. Upgrade posydon-plugins."
             )

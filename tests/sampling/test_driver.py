@@ -375,3 +375,106 @@ def test_a_damaged_or_newer_checkpoint_is_refused_by_name():
         file.attrs["format_version"] = 99
     with pytest.raises(InputError, match="format version 99"):
         run()
+
+
+def contents(folder=FOLDER):
+    return {path: path.read_bytes() for path in folder.rglob("*")}
+
+
+class AllFailing(BallSimulator):
+    def simulate(self, draws):
+        return self.abandon(draws, "Broken")
+
+
+@pytest.mark.parametrize("simulator", [Untouchable, AllFailing, "misspelt"])
+def test_overwrite_touches_nothing_unless_the_new_run_starts(simulator, monkeypatch):
+    run(ini_for(100))
+    before, ini = contents(), ini_for(100, target="XRB")
+    monkeypatch.setattr(checkpoint, "SHORTEST_WAIT", 0)
+    if simulator == "misspelt":
+        ini.set("step_SN", "import", ["posydon.binary_evol.SN.step_SN", "StepSN"])
+        ini.set("step_SN", "max_ns_mass", 2.0)
+    with pytest.raises(InputError, match=r"Loaded|Broken|Did you mean 'max_NS_mass'"):
+        run(ini, BallSimulator if simulator == "misspelt" else simulator, overwrite=True)
+    assert contents() == before
+
+
+class Interrupted(BallSimulator):
+    def simulate(self, draws):
+        if draws.index[-1] >= 700:
+            raise ChildProcessError("Out of time")
+        return super().simulate(draws)
+
+
+def test_the_replaced_checkpoint_stays_until_the_new_run_has_finished():
+    run(ini_for(100, target="XRB"))
+    before = {path.name: content for path, content in contents().items()}
+    with pytest.raises(OSError, match="Out of time"):
+        run(simulator=Interrupted, overwrite=True)
+    [replaced] = FOLDER.glob("replaced-*")
+    assert {path.name: content for path, content in contents(replaced).items()} == before
+    assert len(run(overwrite=True)["oneline"]) == N
+    assert not replaced.exists()
+
+
+def test_an_overwrite_that_was_killed_goes_on_and_then_redoes_the_later_metallicities():
+    ini, loaded = ini_for(800), []
+    ini.set("BinaryPopulation_options", "metallicities", [1.0, 0.45])
+
+    class Counted(BallSimulator):
+        def load(self):
+            loaded.append(self.study.metallicity)
+
+    run_studies(ini, BallSimulator)
+    with pytest.raises(OSError, match="Out of time"):
+        run_studies(ini, Interrupted, overwrite=True)
+    first_block = (FOLDER / "block-0000000.h5").stat().st_ino
+    run_studies(ini, Counted, overwrite=True)
+    assert (loaded, (FOLDER / "block-0000000.h5").stat().st_ino) == ([1.0, 0.45], first_block)
+
+
+@pytest.mark.parametrize("lost", ["run.h5", "the last draws"])
+def test_a_checkpoint_that_lacks_a_file_is_refused_and_left_as_it_is(lost):
+    run()
+    FILE.unlink()
+    (FOLDER / lost if lost == "run.h5" else max(FOLDER.glob("draws-*"))).unlink()
+    before = contents()
+    with pytest.raises(InputError, match=r"There is no file .*\.h5\. Bring it back"):
+        run()
+    assert contents() == before
+    assert len(run(overwrite=lost == "run.h5", collect=lost != "run.h5")["oneline"]) > 0
+
+
+def test_damage_to_a_block_is_named_with_a_remedy_that_works(undisturbed):
+    run()
+    FILE.unlink()
+    with h5py.File(block := FOLDER / "block-0000000.h5", "a") as file:
+        file["history"][3] = file["history"][-1]
+    with pytest.raises(InputError, match=r"block-0000000\.h5 is damaged.*Remove that file"):
+        run()
+    block.unlink()
+    assert_same(run(), undisturbed)
+
+
+def test_collect_writes_what_an_unfinished_run_has_and_the_run_goes_on(undisturbed):
+    with pytest.raises(InputError, match="No checkpoint"):
+        run(collect=True)
+    with pytest.raises(OSError, match="Out of time"):
+        run(simulator=Interrupted)
+    oneline = run(simulator=Untouchable, collect=True)["oneline"]
+    assert 0 < len(oneline) <= 700
+    assert oneline["S1_mass_i"].equals(undisturbed["oneline"]["S1_mass_i"][: len(oneline)])
+    [population] = read_population(FILE)
+    assert population.simulated_mass == pytest.approx(len(oneline) * population.mean_mass)
+    assert abs(population.result.rate - EXACT_RATE) < 4 * population.result.rate_error
+    assert_same(run(), undisturbed)
+
+
+def test_a_run_that_lost_its_lock_writes_no_more():
+    class Suspended(BallSimulator):
+        def load(self):
+            (FOLDER / "lease").unlink()
+
+    with pytest.raises(OSError, match="took over"):
+        run(simulator=Suspended)
+    assert not list(Path().iterdir())

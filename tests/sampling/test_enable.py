@@ -2,12 +2,19 @@ import pytest
 
 from benchmarks.toy_posydon import toy_ini
 from posydon_sampling.commands import main
+from posydon_sampling.jobs.steering import LoneRun
 from posydon_sampling.studies.settings import SECTION, read_settings
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from tests.environment import default_ini, needs_posydon
-from tests.sampling.populations import sampled_ini
+from tests.sampling.populations import (
+    oneline_table,
+    sampled_ini,
+    simulate_run,
+    toy_study,
+    write_population,
+)
 
 
 @pytest.fixture
@@ -56,6 +63,7 @@ def test_windows_file_with_a_bare_metallicity_gives_the_clean_files_study(path):
         ("'Salpeter'", "Salpeter", ["--target", "DCO"], "needs quotes"),
         ("binaries = 10", "binaries = 1e12", ["--target", "DCO"], "number_of_binaries"),
         ("include_S2 = True", "include_S2 = False", ["--target", "DCO"], "include_S2"),
+        ("", "", ["--target", "DCO", "--warm-start", "lost.h5"], "warm_start: There is no file"),
         ("[1.0]", "[1.0, 1]", ["--target", "DCO"], "each metallicity once"),
     ],
 )
@@ -79,6 +87,7 @@ def test_bad_input_gives_one_message_and_changes_nothing(
         ("stop_at_hits", 0, "stop_at_hits"),
         ("stop_at_relative_error", 5, "stop_at_relative_error"),
         ("binary_time_limit", -1, "binary_time_limit"),
+        ("output_files", "hits.csv", "output_files must be a list"),
         ("keep_histories", True, "keep_histories"),
     ],
 )
@@ -87,6 +96,17 @@ def test_bad_setting_is_named(key, value, message):
     ini.set(SECTION, key, value)
     with pytest.raises(InputError, match=message):
         read_settings(ini)
+
+
+def test_a_warm_start_beside_the_ini_has_to_have_its_prior(path, capsys):
+    study = toy_study(number_of_binaries=50)
+    write_population(
+        path.with_name("earlier.h5"), oneline_table(study, simulate_run(LoneRun(study)))
+    )
+    assert enable(path, "--target", "DCO", "--warm-start", "earlier.h5") == 0
+    path.write_text(path.read_text().replace("primary_mass_min = 7.0", "primary_mass_min = 8.0"))
+    assert enable(path) == 1
+    assert "another prior" in capsys.readouterr().err
 
 
 @needs_posydon

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.environment import HAS_POSYDON, default_ini
+from tests.environment import HAS_POSYDON, STANDIN, default_ini
 
 if not HAS_POSYDON:
     pytest.skip("needs POSYDON and the stand-in grids", allow_module_level=True)
@@ -60,7 +60,7 @@ def in_folder(folder, ini, evolve):
 
 def read(path, table="oneline"):
     frame = pd.read_hdf(path, table)
-    return frame.drop(columns=frame.filter(like="step_times").columns)
+    return frame.drop(columns=frame.filter(regex="step_times|^sampling_tally_").columns)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -151,6 +151,7 @@ def test_replay_of_a_run_gives_dense_histories_with_the_same_kicks_and_fate(
     pd.testing.assert_frame_equal(read(path)[FATE], read(hooked).loc[chosen, FATE])
     lengths = Population(str(path)).history.lengths["length"]
     assert (lengths[hits] > 100).all()
+    assert not read(path)["sampling_replay_differs"].any()
     assert read(path, "history")["step_names"].notna().all()
     expected = read_population(pruned)[0].weights_per_solar_mass[chosen]
     assert read_population(path)[0].weights_per_solar_mass.equals(expected)
@@ -169,6 +170,71 @@ def test_replay_of_a_selection_from_the_hook_checks_the_ini(hooked, tmp_path, mo
         replay("hits.h5", [0, 1])
     assert main(["replay", "hits.h5", "1", "--ini", str(hooked.with_name("params.ini"))]) == 0
     assert read("hits_replay.h5").loc[1, FATE].equals(read(hooked).loc[hits[1], FATE])
+
+
+def test_a_replay_flags_the_binaries_that_go_another_way_and_delivers_the_rest(
+    pruned, tmp_path, caplog
+):
+    source = shutil.copy(pruned, tmp_path)
+    oneline = pd.read_hdf(source, "oneline")
+    other_digits, other_state = oneline.query("sampling_hit").index[:2]
+    same = oneline.query("event_f == 'CUT_SHORT'").index[0]
+    chosen = [same, other_digits, other_state]
+    oneline.loc[other_digits, "time_f"] *= 1.01
+    oneline.loc[other_state, "S2_state_f"] = "WD"
+    oneline.to_hdf(source, key="oneline", format="table")
+    again = replay(source, chosen, tmp_path / "again.h5", detached_rows=20)
+    assert list(read(again).loc[chosen, "sampling_replay_differs"]) == [False, True, True]
+    assert list(read(again).loc[chosen, "sampling_replay_dense"]) == [True, True, False]
+    assert f"2 of 3 binaries ({other_digits}, {other_state}) went another way" in caplog.text
+    before, after = read(source, "history"), read(again, "history")
+    assert len(after.loc[same]) > len(before.loc[same])
+    pd.testing.assert_frame_equal(after.loc[other_state, before.columns], before.loc[other_state])
+    assert read(again).loc[other_state, FATE].equals(read(source).loc[other_state, FATE])
+    expected = read_population(source)[0].weights_per_solar_mass[sorted(chosen)]
+    assert read_population(again)[0].weights_per_solar_mass.equals(expected)
+
+    changed = new_ini()
+    changed.set("step_SN", "max_NS_mass", 2.4)
+    changed.write(tmp_path / "changed.ini")
+    with pytest.raises(InputError, match=r"max_NS_mass was 2\.5 and is now 2\.4"):
+        replay(source, [other_digits], tmp_path / "never.h5", tmp_path / "changed.ini", 20)
+
+
+def test_a_replaced_interpolator_is_refused_and_a_staged_copy_is_not(pruned, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(pruned.parent, tmp_path / "run"))
+    staged = shutil.copytree(STANDIN / "POSYDON_data" / "CO-HeMS_RLO", tmp_path / "staged")
+    ini = new_ini()
+    ini.set("grid_paths", "CO_HeMS_RLO_path", str(staged))
+    ini.write("params.ini")
+    assert run_population("params.ini") == [Path(NAME)]
+    [pickled] = staged.rglob("*.pkl")
+    pickled.chmod(0o644)
+    pickled.write_bytes(pickled.read_bytes()[::-1])
+    with pytest.raises(InputError, match=r"the interpolator of \[step_CO_HeMS_RLO\] was"):
+        run_population("params.ini")
+
+
+def test_a_task_is_not_rescued_with_an_edited_step(tmp_path, monkeypatch):
+    def task(number, survival):
+        source = f"from benchmarks.toy_posydon import Step\nclass Mine(Step):\n    x = {survival}\n"
+        Path("mine.py").write_text(source)
+        for key, value in {"JOB_ID": 7, "TASK_ID": number, "TASK_MIN": 0, "TASK_COUNT": 2}.items():
+            monkeypatch.setenv(f"SLURM_ARRAY_{key}", str(value))
+        PopulationRunner("params.ini").binary_populations[0].evolve(optimize_ram=True)
+
+    monkeypatch.chdir(tmp_path)
+    ini = toy_ini(number_of_binaries=4)
+    ini.set("step_HMS_HMS", "absolute_import", ["mine.py", "Mine"])
+    enable_sampling(ini, "DCO")
+    ini.write("params.ini")
+    task(0, 0.8)
+    with pytest.raises(InputError, match=r"the source of .*mine\.py was"):
+        task(1, 0.25)
+    ini.set("step_SN", "failing", 0.5)
+    ini.write("params.ini")
+    with pytest.raises(InputError, match=r"\[step_SN\] failing was 0\.0 and is now 0\.5"):
+        task(1, 0.8)
 
 
 def test_replay_keeps_the_rows_of_a_binary_that_a_stock_step_stopped(tmp_path):

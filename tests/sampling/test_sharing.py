@@ -1,3 +1,4 @@
+import fcntl
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -40,7 +41,8 @@ def test_tasks_one_after_another_make_one_run_and_the_last_gains(task):
     assert records[-1].hits.mean() > 2 * RATE
 
 
-def test_tasks_at_the_same_time_make_one_run_with_one_seed(task):
+def test_tasks_at_the_same_time_make_one_run_with_one_seed(task, monkeypatch):
+    monkeypatch.setattr(fcntl, "flock", lambda *_: None)  # as where locks hold on one node only
     with ThreadPoolExecutor(TASKS) as pool:
         runs = list(pool.map(task, range(TASKS)))
         assert_one_whole_run(list(pool.map(simulate_run, runs)))
@@ -97,3 +99,48 @@ def test_ledger_from_a_newer_release_is_refused(task, tmp_path):
         file.attrs["format_version"] += 1
     with pytest.raises(InputError, match="format version"):
         task(1)
+
+
+def test_a_task_with_other_physics_is_refused_by_name(tmp_path):
+    study = toy_study(number_of_binaries=N)
+    SharedRun(study, tmp_path / "batches", 0, 2, {"the source of mine.py": "a"})
+    with pytest.raises(InputError, match=r"mine\.py was a and is now b"):
+        SharedRun(study, tmp_path / "batches", 1, 2, {"the source of mine.py": "b"})
+
+
+def test_a_task_stops_when_another_run_takes_its_folder(task, tmp_path):
+    draws = iter(task(0))
+    next(draws)
+    (tmp_path / "batches").rmdir()
+    task(1)
+    with pytest.raises(InputError, match="Another run has begun"):
+        next(draws)
+
+
+def zero_a_chunk(path, name):
+    with h5py.File(path) as file:
+        chunk = file[name].id.get_chunk_info(0)
+    with path.open("r+b") as file:
+        file.seek(chunk.byte_offset)
+        file.write(bytes(chunk.size))
+
+
+@pytest.mark.parametrize(("name", "array"), [("generation_0", "points"), ("ledger", "claims")])
+def test_damaged_draws_or_claims_are_refused(task, tmp_path, name, array):
+    next(iter(task(0)))
+    zero_a_chunk(tmp_path / "batches_shared" / f"{name}.h5", array)
+    with pytest.raises(InputError, match=f"{name}.h5 is damaged"):
+        next(iter(task(1)))
+
+
+def test_damaged_outcomes_cost_only_what_they_would_have_taught(task, tmp_path, caplog):
+    first = simulate_run(task(0))
+    zero_a_chunk(tmp_path / "batches_shared" / "task_0.h5", "points")
+    assert_one_whole_run([first, simulate_run(task(1)), simulate_run(task(2))])
+    assert "task_0.h5 is damaged" in caplog.text
+
+
+def test_the_tally_is_the_mass_of_the_generations_so_far(task):
+    run = task(0, n_tasks=1)
+    record = simulate_run(run)
+    assert run.tally == (N, pytest.approx(run.study.prior.total_mass(record.points)))

@@ -17,16 +17,26 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_TABLE_BYTES = 2**28
+_TYPED = 1e-3  # How far a sum may be off when it is shown with four digits.
 
 # A spreadsheet's #N/A or #DIV/0! is a bad value: as a comment it would drop a row unnoticed.
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
+_SEPARATOR_LINE = re.compile(r"\A\"?sep=.\"?.*", re.IGNORECASE)  # Excel's, above the header.
+_SUMMARY_LABEL = r"(?i)(grand |sub-?)?(totals?|sum|mean|average|median)( ?[:(].*)?"
 _ARGUMENTS = ("m1", "m2", "period")
 _COLUMN_NAMES = {
-    "m1": ("m1", "m_1", "mass_1", "primary_mass", "s1_mass"),
-    "m2": ("m2", "m_2", "mass_2", "secondary_mass", "s2_mass"),
-    "period": ("period", "orbital_period", "p", "porb", "p_orb"),
-    "separation": ("separation", "orbital_separation", "a", "semi_major_axis", "semi-major_axis"),
-    "eccentricity": ("eccentricity", "ecc", "e"),
+    "m1": ("m1", "m_1", "mass_1", "primary_mass", "s1_mass", "s1_mass_i"),
+    "m2": ("m2", "m_2", "mass_2", "secondary_mass", "s2_mass", "s2_mass_i"),
+    "period": ("period", "orbital_period", "p", "porb", "p_orb", "orbital_period_i"),
+    "separation": (
+        "separation",
+        "orbital_separation",
+        "a",
+        "semi_major_axis",
+        "semi-major_axis",
+        "separation_i",
+    ),
+    "eccentricity": ("eccentricity", "ecc", "e", "eccentricity_i"),
 }
 
 
@@ -61,8 +71,9 @@ def as_initial_values(m1: ArrayLike, m2: ArrayLike, period: ArrayLike) -> np.nda
 def read_binaries(path: PathLike) -> np.ndarray:
     """Return (M1, M2, P), shape (n, 3), from a text table with a header line.
 
-    The columns have any of the names that POSYDON's ``sample_from_file`` accepts. Empty rows and
-    comments are skipped; a separation in Rsun may stand for the period.
+    The columns have any of the names that POSYDON's ``sample_from_file`` accepts, or those of
+    the initial values in ``oneline``. Empty rows and comments are skipped; a separation in Rsun
+    may stand for the period.
     """
     table = _read_text(path)
     header = table.iloc[0].str.casefold()
@@ -85,8 +96,14 @@ def read_binaries(path: PathLike) -> np.ndarray:
     if len(table) == 1:
         raise InputError(f"{path} has a header and no binaries.")
 
+    _require_no_summary(table, path)
     wanted = [name for name in ("m1", "m2", orbit, "eccentricity") if name in found]
     initial = np.column_stack([_numbers(table[found[name]], name, path) for name in wanted])[:, :3]
+    if len(initial) > 2 and np.allclose(initial[-1], initial[:-1].sum(axis=0), rtol=_TYPED, atol=0):
+        raise InputError(
+            f"The last row of {path} is the sum of the others. Remove it, or move it up if it is "
+            "a binary."
+        )
     if orbit == "separation":
         initial[:, 2] = period_from_separation(initial[:, 0] + initial[:, 1], initial[:, 2])
     return initial
@@ -100,7 +117,7 @@ def _read_text(path: PathLike) -> "pd.DataFrame":
     if Path(path).stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES // 2**20} MiB; split it.")
     try:
-        lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
+        lines = _SEPARATOR_LINE.sub("", Path(path).read_text(encoding="utf-8-sig")).splitlines()
         text = "\n".join(filter(None, (_COMMENT.sub("", line).strip(" ") for line in lines)))
         table = pd.read_csv(
             io.StringIO(text or ","),
@@ -126,6 +143,17 @@ def _read_text(path: PathLike) -> "pd.DataFrame":
     if table.empty:
         raise InputError(f"{path} is empty.")
     return table
+
+
+def _require_no_summary(table: "pd.DataFrame", path: PathLike) -> None:
+    """Refuse a row that a spreadsheet labels as a total, a mean or the like."""
+    for _, column in table.iloc[1:].items():
+        is_summary = column.str.fullmatch(_SUMMARY_LABEL).to_numpy()
+        if is_summary.any():
+            raise InputError(
+                f"In {path}, row {is_summary.argmax()} (counting from 0) is labelled "
+                f"{column[is_summary].iloc[0]!r:.40}, so it is no binary. Remove or rename it."
+            )
 
 
 def _numbers(column: "pd.Series", quantity: str, path: PathLike) -> np.ndarray:

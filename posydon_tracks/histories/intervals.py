@@ -69,6 +69,8 @@ class Intervals:
         self.in_grid = in_grid[self.row]
         self._after_merger = (opens_phase & (step == "step_merged"))[self.row]
         self._ends: dict[str, tuple[Column, Column]] = {}
+        self._either_accretor: int | None = None
+        self._direction_known = self.resolved
 
     def __len__(self) -> int:
         return len(self.row)
@@ -76,14 +78,44 @@ class Intervals:
     def __getitem__(self, which: NDArray[np.intp]) -> "Intervals":
         """Return some of the intervals, whose columns then cost only as much as they are many."""
         part = copy.copy(self)
-        for name in ("row", "duration", "binary", "resolved", "in_grid", "_after_merger"):
+        for name in (
+            "row",
+            "duration",
+            "binary",
+            "resolved",
+            "in_grid",
+            "_after_merger",
+            "_direction_known",
+        ):
             setattr(part, name, getattr(self, name)[which])
         part._ends = {}
         return part
 
     def at(self, which: NDArray[np.intp], fraction: Floats | float) -> Rows:
         """Return the binaries a `fraction` of the way through the intervals `which`."""
-        return Rows(lambda name: self._interpolate(name, which, fraction), self.chunk.names)
+        rows = Rows(lambda name: self._interpolate(name, which, fraction), self.chunk.names)
+        if self._either_accretor is not None:
+            state, either = rows["state"], self._either_accretor
+            by_state = 2 * (state == "RLO1") + (state == "RLO2") + either * (state == "contact")
+            rows["accretor_number"] = np.where(self._direction_known[which], by_state, either)
+        return rows
+
+    def transfer_between_stars(self) -> list["Intervals"]:
+        """Return the intervals in which two living stars may exchange mass, read in three ways.
+
+        In the first neither star is an accretor, as everywhere else. In the other two the star
+        that gains mass is, and where the rows do not tell which that is, star 1 or star 2.
+        """
+        living = ~(
+            self.ends("S1_state")[0].isin(NOT_LIVING) | self.ends("S2_state")[0].isin(NOT_LIVING)
+        )
+        overflows = np.logical_or(*(side.isin(TRANSFERRING) for side in self.ends("state")))
+        which = np.flatnonzero(living & (overflows | (self.in_grid & ~self.resolved)))
+        part = self[which]
+        readings = [copy.copy(part) for _ in range(3)]
+        for reading, either in zip(readings, (None, 1, 2), strict=True):
+            reading._either_accretor, reading.resolved = either, np.ones(len(which), dtype=bool)
+        return readings
 
     def ends(self, name: str) -> tuple[Column, Column]:
         """Return a stored column just after the start and just before the end of each interval."""

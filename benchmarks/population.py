@@ -117,7 +117,7 @@ def main() -> None:
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         if "plain" in parts:
-            compare_with_plain(default_ini, args.keep or folder, 60 if args.quick else 1200)
+            compare_with_plain(default_ini, args.keep or folder, 100 if args.quick else 1200)
         if "exact" in parts:
             compare_with_exact(folder, *((50, 2) if args.quick else (600, 300)))
 

@@ -43,7 +43,10 @@ def write_population(
             births.append(first[["S1_mass", "S2_mass", "orbital_period"]].add_suffix("_i"))
         oneline = pd.concat(births).assign(**{"metallicity": 1.0, **(oneline_columns or {})})
         store.append("oneline", oneline, index=False)
-        store.append("ini_parameters", pd.DataFrame([SETTINGS | settings]))
+        store.append(
+            "ini_parameters",
+            pd.DataFrame([SETTINGS | {"number_of_binaries": len(oneline)} | settings]),
+        )
         masses = (oneline["S1_mass_i"] + oneline["S2_mass_i"]).groupby(oneline["metallicity"])
         store.append(
             "mass_per_metallicity", masses.agg(simulated_mass="sum", number_of_systems="size")
@@ -56,6 +59,7 @@ def sampling_columns(weights: np.ndarray, mean_mass: float) -> dict:
     return {
         "sampling_weight": weights,
         "sampling_share": 1.0,
+        "sampling_hit": True,
         "sampling_run": 1,
         "sampling_index": np.arange(len(weights)),
         "sampling_draws": len(weights),

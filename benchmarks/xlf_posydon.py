@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import argument_parser, use_standin
-from benchmarks.xlf_snapshots import DURATION, LEVELS, sigmas, with_errors
+from benchmarks.xlf_snapshots import DURATION, LEVELS, sigmas, with_errors, with_standard_error
 from posydon_sampling import run_population
 from posydon_sampling.studies.enable import enable_sampling
 from posydon_tracks import XrayModel, luminosity_function, weights_per_solar_mass
@@ -65,13 +65,15 @@ def evolve(
 
 
 def function_of(path: Path, model: XrayModel | None = None) -> pd.DataFrame:
-    return luminosity_function(path, luminosities=LEVELS, per="simulated", model=model)
+    table = luminosity_function(path, luminosities=LEVELS, per="simulated", model=model)
+    return with_standard_error(table)
 
 
 def snapshot_variance(path: Path) -> pd.Series:
     """Return the variance that a plain run would have if each binary were seen at one age."""
     squared = XrayModel(function=lambda rows: (rows["luminosity"], rows["visibility"] ** 2))
-    return DURATION * weights_per_solar_mass(path).mean() * function_of(path, squared)["total"]
+    weight = weights_per_solar_mass(path, within_target=True).mean()
+    return DURATION * weight * function_of(path, squared)["total"]
 
 
 def main() -> None:

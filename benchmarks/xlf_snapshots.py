@@ -30,7 +30,13 @@ def from_durations(simulator, binaries, tolerance, oneline_columns=None) -> pd.D
     with tempfile.TemporaryDirectory() as folder:
         histories = (simulator.histories(batch, tolerance) for batch in batches)
         path = write_population(Path(folder) / "population.h5", histories, oneline_columns)
-        return luminosity_function(path, luminosities=LEVELS, per="simulated")
+        return with_standard_error(luminosity_function(path, luminosities=LEVELS, per="simulated"))
+
+
+def with_standard_error(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table with the bare scatter of its binaries, as snapshot counts have it."""
+    scatter = table["total"] / np.sqrt(table["total_effective_binaries"])
+    return table.assign(total_error=scatter.fillna(0))
 
 
 def from_snapshots(simulator, n: int, rng: np.random.Generator) -> pd.DataFrame:

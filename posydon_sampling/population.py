@@ -1,6 +1,7 @@
 """An importance-sampled population file, read without POSYDON."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +10,8 @@ import pandas as pd
 from posydon_sampling.draws.result import Result
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
-from posydon_tracks.populations.tables import read_oneline, require_columns
-from posydon_tracks.populations.weights import (
-    is_needed_for_weights,
-    per_simulated_mass,
-    simulated_masses,
-)
+from posydon_tracks.populations.contents import KEEP_ALL, Contents, read_contents
+from posydon_tracks.populations.tables import is_needed_for_weights, require_columns
 
 HIT_PREFIX = "sampling_hit_"
 LIKELIHOOD_PREFIX = "sampling_likelihood_"
@@ -33,11 +30,14 @@ class SampledPopulation:
         The sampling columns, initial conditions, kicks and ``FAILED``, by binary index.
     simulated_mass : float
         The mass of stars, in Msun within the simulated ranges, that all draws stand for.
+    contents : Contents
+        Says what the file can answer.
     """
 
     metallicity: float
     oneline: pd.DataFrame
     simulated_mass: float
+    contents: Contents = field(repr=False)
 
     @property
     def targets(self) -> list[str]:
@@ -57,12 +57,12 @@ class SampledPopulation:
     @property
     def weights_per_solar_mass(self) -> pd.Series:
         """How many such systems form per Msun within the simulated ranges, for each row."""
-        return per_simulated_mass(self.oneline, self.simulated_mass)
+        return self.contents.per_simulated_mass()
 
     @property
     def is_selection(self) -> bool:
         """Whether ``export_selection`` left draws out."""
-        return self._missing_share > 1e-10 * self.simulated_mass / self.mean_mass
+        return self.contents.is_selection
 
     @cached_property
     def result(self) -> Result:
@@ -101,11 +101,6 @@ class SampledPopulation:
         return [name.removeprefix(prefix) for name in self.oneline if name.startswith(prefix)]
 
 
-def file_stem(metallicity: float) -> str:
-    """Return how POSYDON begins a metallicity's file names, such as ``'1e+00_Zsun'``."""
-    return f"{metallicity:.1e}_Zsun".replace(".0", "")
-
-
 def read_population(path: PathLike) -> list[SampledPopulation]:
     """Read an importance-sampled population file.
 
@@ -119,17 +114,41 @@ def read_population(path: PathLike) -> list[SampledPopulation]:
     list of SampledPopulation
         One for each metallicity, in rising order.
     """
-    oneline = read_oneline(path, _describes_the_draw)
-    if "sampling_weight" not in oneline:
-        raise InputError(f"{path} is not importance-sampled: it has no sampling_weight column.")
-    require_columns(path, oneline, ["sampling_generation", "FAILED"])
-    masses = simulated_masses(path, oneline)
-    return [
-        SampledPopulation(metallicity, rows, masses[metallicity])
-        for metallicity, rows in oneline.groupby("metallicity")
-    ]
+    populations = []
+    for contents in read_contents(path, _describes_the_draw):
+        if not contents.is_sampled:
+            raise InputError(f"{path} is not importance-sampled: it has no sampling_weight column.")
+        rows, mass = contents.oneline, contents.simulated_mass
+        require_columns(path, rows, ["sampling_generation", "FAILED"])
+        populations.append(SampledPopulation(contents.metallicity, rows, mass, contents))
+    return populations
+
+
+def require_countable(
+    populations: Sequence[SampledPopulation], events: pd.Index, name: str, within_target: bool
+) -> None:
+    """Refuse a transient population whose `events` would not add up to its rate."""
+    for population in populations:
+        population.contents.require_every_fate(within_target)
+    lacks_rows = pd.concat([population.contents.lacks_rows for population in populations])
+    if not events.isin(lacks_rows.index).all() or _is_renumbered(events, lacks_rows.index):
+        raise InputError(
+            f"The rows of {name!r} are not indexed by binary index, so their weights are unknown. "
+            "Keep the index, with its name binary_index, in the selection function."
+        )
+    if len(outside := events[events.isin(lacks_rows.index[lacks_rows])]):
+        raise InputError(
+            f"{name!r} does not lie within the target: it holds binary {outside[0]}, whose history "
+            f"the run did not keep. Run with such binaries as the target, or with {KEEP_ALL}."
+        )
+
+
+def _is_renumbered(events: pd.Index, binaries: pd.Index) -> bool:
+    """Say whether an index just counts the rows of each chunk, as after ``reset_index``."""
+    counts_rows = ((np.diff(events, prepend=-1) == 1) | (events == 0)).all()
+    return events.name is None and counts_rows and not events.equals(binaries.sort_values())
 
 
 def _describes_the_draw(column: str) -> bool:
-    initial = ("orbital_period_i", "separation_i", "eccentricity_i", "time_i", "FAILED")
+    initial = ("separation_i", "eccentricity_i")
     return is_needed_for_weights(column) or column in initial or "_natal_kick_" in column

@@ -5,6 +5,7 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import tables
 
@@ -12,6 +13,7 @@ from benchmarks.common import empty_folder, run_stock_job, use_standin
 from benchmarks.driver import FILE, new_ini
 from benchmarks.speed.clock import in_new_process, megabytes, note, python_seconds, report, seconds
 from benchmarks.speed.driver import cheap_run
+from posydon_sampling import Prior
 from posydon_tracks import TimeSeries, luminosity_function, weights_per_solar_mass
 from posydon_tracks.histories.chunks import CHUNK_ROWS
 from posydon_tracks.ini.enable import enable_tracks
@@ -58,7 +60,13 @@ def repeat(source: Path, path: Path, copies: int) -> None:
                 records["index"] += n
                 table.append(records)
             table.cols.index.create_index()  # as pandas does for POSYDON
-    masses = pd.read_hdf(path, "mass_per_metallicity") * copies
+    # Repeated initial values would be refused as a list of chosen binaries.
+    oneline, prior = pd.read_hdf(path, "oneline"), Prior()
+    initial = prior.transform(np.random.default_rng(0).random((len(oneline), prior.n_dim)))
+    drawn = {f"{name}_i": initial[name] for name in ("S1_mass", "S2_mass", "orbital_period")}
+    oneline.assign(**drawn).to_hdf(path, key="oneline", format="table", complevel=1)
+    total = np.sum([initial["S1_mass"], initial["S2_mass"]])
+    masses = (pd.read_hdf(path, "mass_per_metallicity") * copies).assign(simulated_mass=total)
     masses.to_hdf(path, key="mass_per_metallicity", format="table")
 
 
@@ -102,7 +110,7 @@ def time_report(n: int) -> None:
 
 
 def measure(args: Namespace) -> None:
-    n, copies = (20, 3) if args.quick else (250, 400)
+    n, copies = (100, 2) if args.quick else (250, 400)
     ini = new_ini(use_standin(args.data), n)
     enable_tracks(ini, detached_rows=100)
     small, large = run_stock_job(ini, Path.cwd()), Path("repeated.h5")

@@ -22,6 +22,8 @@ def repeats(history: Columns, kicks: Sequence[float | None], row: pd.Series) -> 
     # Without the event, a binary whose rows were dropped cannot be told from one cut short.
     finished = row.get("event_f", "END" if row["sampling_complete"] else CUT_SHORT) != CUT_SHORT
     last = {name.removesuffix("_f"): value for name, value in row.items() if name.endswith("_f")}
+    if not finished:
+        last = {name: value for name, value in last.items() if pd.notna(value)}
     same_kicks = all(
         is_close(kick, row[name])
         for kick, name in zip(kicks, KICKS, strict=True)

@@ -31,7 +31,6 @@ from posydon_sampling.driver.population_file import (
     write_population,
 )
 from posydon_sampling.driver.simulator import SimulatorFactory
-from posydon_sampling.population import file_stem
 from posydon_sampling.studies.settings import SECTION, read_settings
 from posydon_sampling.studies.study import Study
 from posydon_sampling.studies.user_code import UserCode
@@ -40,6 +39,7 @@ from posydon_tracks.base.checks import require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.hdf5 import open_hdf5
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.data_files import file_stem
 from posydon_tracks.ini.mistakes import check_ini
 from posydon_tracks.ini.stock_sections import check_stock_sections
 from posydon_tracks.populations.tally import tally_columns

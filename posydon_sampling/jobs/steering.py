@@ -10,6 +10,7 @@ from posydon_sampling.jobs.sharing import SharedRun
 from posydon_sampling.studies.progress import Progress
 from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Verdict
+from posydon_tracks.populations.tally import tally_columns
 
 logger = logging.getLogger(__name__)
 
@@ -22,10 +23,15 @@ class LoneRun:
     def __init__(self, study: Study) -> None:
         self.study, self.n_draws = study, study.n
         self._sampler = study.new_sampler()
+        self.tally = 0, 0.0  # The draws and their mass, to the end of the generation last yielded.
 
     def __iter__(self) -> Iterator[Draws]:
         while not self._sampler.done:
-            yield self._sampler.ask(_DRAWS_AT_ONCE)
+            generation = self._sampler.ask()
+            mass = self.study.prior.total_mass(generation.points)
+            self.tally = self.tally[0] + len(generation), self.tally[1] + mass
+            for start in range(0, len(generation), _DRAWS_AT_ONCE):
+                yield generation[start : start + _DRAWS_AT_ONCE]
 
     def tell(self, record: Record) -> None:
         """Learn from the outcomes of draws."""
@@ -54,6 +60,7 @@ class Steering:
             self._draws = next(self._chunks)
             self._columns = self.study.columns(self._draws, self.study.targets.miss())
         columns = {name: values[row] for name, values in self._columns.items()}
+        columns |= tally_columns(*self._run.tally)
         return self._draws.points[row], int(self._draws.index[row]), columns
 
     def tell(self, verdict: Verdict, error: str | None = None) -> None:

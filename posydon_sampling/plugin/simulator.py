@@ -18,11 +18,12 @@ from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.foreign_code import prunes
-from posydon_sampling.driver.keeping import decide
+from posydon_sampling.driver.keeping import Decision, decide, unknown_fate
 from posydon_sampling.driver.simulator import Outcomes, summary_type
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.conversion import TEXT_WIDTHS, Converter
-from posydon_sampling.plugin.loading import grid_sizes, load_population, unload
+from posydon_sampling.plugin.inputs import posydon_inputs
+from posydon_sampling.plugin.loading import load_population, unload
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.studies.settings import require_saved_masses
 from posydon_sampling.studies.study import Study
@@ -30,6 +31,7 @@ from posydon_sampling.targets import Targets
 from posydon_sampling.targets.user_function import FunctionError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
+from posydon_tracks.physics.time_order import TimeOrderError
 
 LONGEST_ERROR = 300
 
@@ -44,11 +46,6 @@ class PosydonSimulator:
         require_saved_masses(*(ini.section(f"SingleStar_{star}_output") for star in (1, 2)))
         self._ini, self._study = ini, study
         self._prunes = prunes(ini, study.settings)
-        self.identity: Mapping[str, Any] = {
-            "pruning": self._prunes,
-            "POSYDON's version": posydon.__version__,
-            **grid_sizes(ini, study.metallicity),
-        }
         known = {
             **default_kwargs,
             **study.options,
@@ -58,6 +55,12 @@ class PosydonSimulator:
         self.ini_parameters: Mapping[str, Any] = {
             name: known[name] for name in saved_ini_parameters
         }
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        """What else than the ini file and the user's code decides the outcomes."""
+        inputs = posydon_inputs(self._ini.as_dict(), self._study.metallicity)
+        return {"pruning": self._prunes, **inputs}
 
     def load(self, beside: "PosydonSimulator | None" = None) -> None:
         """Load the grids, sharing the single-star grids of a simulator that is loaded already."""
@@ -112,18 +115,18 @@ class PosydonSimulator:
         """Judge evolved binaries and convert them to rows."""
         summaries, onelines, histories, errors = [], [], [], []
         for binary in binaries:
+            verdict, complete, xrb_dropped = self._decide(binary)
             failed, stopped = hasattr(binary, "traceback"), binary.event == CUT_SHORT
-            judged = binary_rows(binary)
-            verdict, complete, xrb_dropped = decide(self._study, judged, failed, stopped)
             if stopped:
                 binary.state = f"cut_{binary.state}"
                 binary.append_state()
             rows = self._converter.rows(binary, ends_only=not complete)
-            onelines.append(
-                self._converter.oneline(binary, rows) | {"sampling_xrb_dropped": xrb_dropped}
-            )
+            oneline = self._converter.oneline(binary, rows)
+            if stopped:
+                oneline |= unknown_fate(rows)
+            onelines.append(oneline | {"sampling_xrb_dropped": xrb_dropped})
             # POSYDON builds formation channels from the events, so they have to show the gap.
-            if not (complete or failed or stopped) and "event" in rows:
+            if not (complete or stopped) and "event" in rows:
                 rows["event"][-1] = ROWS_DROPPED
             histories.append(rows)
             n_rows = len(next(iter(rows.values())))
@@ -134,6 +137,14 @@ class PosydonSimulator:
         return Outcomes(
             summary, *self._converter.tables(onelines, histories), np.array(errors, "S")
         )
+
+    def _decide(self, binary: BinaryStar) -> Decision:
+        failed, stopped = hasattr(binary, "traceback"), binary.event == CUT_SHORT
+        try:
+            return decide(self._study, binary_rows(binary), failed, stopped)
+        except TimeOrderError as error:
+            _fail(binary, f"{type(error).__name__}: {error}")
+            return self._decide(binary)
 
 
 class _Pruning(EvolveHooks):

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from posydon_sampling.population import read_population
+from posydon_sampling.population import read_population, require_countable
 from posydon_sampling.priors.reference import SIMULATED, reference_population
-from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import require_room
 from posydon_tracks.plugin.host import require_posydon
 
@@ -19,6 +18,7 @@ def calculate_model_weights(
     transients: "TransientPopulation",
     model_weights_identifier: str,
     population_parameters: Mapping[str, Any] | str | None = None,
+    within_target: bool = False,
 ) -> pd.DataFrame:
     """Store the weights of an importance-sampled population where POSYDON looks for them.
 
@@ -32,6 +32,9 @@ def calculate_model_weights(
     population_parameters : dict or 'simulated', optional
         The stars whose mass the weights refer to, as for POSYDON's method and with its default:
         0.01-200 Msun, 70% of them in binaries. 'simulated' means the run's own prior.
+    within_target : bool
+        Accept a run that kept the histories of hits only: every binary that the selection
+        function would pick from whole histories is one that the run's target asks for.
 
     Returns
     -------
@@ -42,20 +45,17 @@ def calculate_model_weights(
     from posydon_sampling.plugin.densities import density_ratio, mean_mass
 
     parameters = reference_population(population_parameters, transients.ini_params)
+    populations = read_population(transients.filename)
+    events = transients.select(columns=["metallicity"]).index
+    require_countable(populations, events, transients.transient_name, within_target)
     by_binary = []
-    for population in read_population(transients.filename):
+    for population in populations:
         weights = population.weights_per_solar_mass
         if population_parameters != SIMULATED:
             weights *= density_ratio(population.oneline, parameters)
             weights *= population.mean_mass / mean_mass(parameters)
         by_binary.append(weights)
-    events = transients.select(columns=["metallicity"]).index
     table = pd.concat(by_binary).reindex(events).to_frame(model_weights_identifier)
-    if table.isna().any(axis=None):
-        raise InputError(
-            f"The rows of {transients.transient_name!r} are not indexed by binary index, so "
-            "their weights are unknown. Keep the index in the selection function."
-        )
     key = f"transients/{transients.transient_name}/weights/{model_weights_identifier}"
     require_room(transients.filename, 2**20 + table.memory_usage().sum())
     with pd.HDFStore(transients.filename, "a") as store:

@@ -12,20 +12,15 @@ from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.checks import require_known, require_number
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.birth import (
+    KROUPA_GRID_POINTS,
     MASS_SCHEMES,
     PERIOD_SCHEME,
-    POWER_LAW_SLOPES,
     SANA_LOWEST_MASS,
-    mass_function,
+    primary_masses,
     sana_periods,
 )
 from posydon_tracks.physics.constants import separation_from_period
-from posydon_tracks.physics.distributions import (
-    Distribution,
-    PiecewiseLinear,
-    PowerLaw,
-    integration_nodes,
-)
+from posydon_tracks.physics.distributions import Distribution, PiecewiseLinear, integration_nodes
 
 # What POSYDON uses for a key that the ini leaves out.
 FALLBACK_OPTIONS: Mapping[str, Any] = {
@@ -62,7 +57,6 @@ KICK_DIMENSIONS = tuple(
 )
 
 _MARK = "importance_sampled_"
-_KROUPA_GRID_POINTS = 2000
 _ECCENTRICITY_POWERS = {"zero": None, "thermal": 0.5, "uniform": 1.0}
 _MOE_MASS_EDGES = (2.0, 5.0, 9.0, 16.0)
 _MOE_BINARY_FRACTIONS = np.array([0.4, 0.59, 0.76, 0.84, 0.94])
@@ -106,7 +100,7 @@ class Prior:
                 "has no density. Set it to ''."
             )
         self._mass_range = self._range("primary_mass")
-        self._imf = self._read_imf()
+        self._imf = primary_masses(self._scheme("primary_mass", *MASS_SCHEMES), *self._mass_range)
         self._secondary_range = self._read_secondary_range()
         self._options["orbital_scheme"] = unmarked(self._options["orbital_scheme"])
         self._by_period = self._scheme("orbital", "period", "separation") == "period"
@@ -190,7 +184,7 @@ class Prior:
         """The mean initial mass of a system, single stars included, in Msun."""
         low, high = self._mass_range
         kinks = [*_MOE_MASS_EDGES, *(self._secondary_range or ())]
-        grids = np.linspace(low, high, _KROUPA_GRID_POINTS), np.geomspace(low, high, 200)
+        grids = np.linspace(low, high, KROUPA_GRID_POINTS), np.geomspace(low, high, 200)
         m1, weights = integration_nodes(np.unique(np.clip(np.r_[*grids, kinks], low, high)))
         mean_m2 = np.mean(self._secondary_limits(m1), axis=0)
         return float(weights @ (self._imf.pdf(m1) * (m1 + self._binary_fraction(m1) * mean_m2)))
@@ -238,14 +232,6 @@ class Prior:
     def _range(self, quantity: str) -> tuple[float, float]:
         low = self._number(f"{quantity}_min", above=0)
         return low, self._number(f"{quantity}_max", above=low)
-
-    def _read_imf(self) -> Distribution:
-        scheme = self._scheme("primary_mass", *MASS_SCHEMES)
-        if scheme in POWER_LAW_SLOPES:
-            return PowerLaw(POWER_LAW_SLOPES[scheme], *self._mass_range)
-        # POSYDON draws from this IMF sampled on an even grid, not from the law itself.
-        mass = np.linspace(*self._mass_range, _KROUPA_GRID_POINTS)
-        return PiecewiseLinear(mass, mass_function(scheme, mass))
 
     def _read_secondary_range(self) -> tuple[float, float] | None:
         if self._scheme("secondary_mass", "flat_mass_ratio", "q=1") == "q=1":

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from posydon_sampling.draws.result import Result
-from posydon_sampling.population import SampledPopulation, file_stem, read_population
+from posydon_sampling.population import SampledPopulation, read_population
 from posydon_sampling.priors.prior import KICK_DIMENSIONS, Prior
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.ini.data_files import file_stem
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,8 @@ from posydon_sampling.targets.names import ROLES, STARS, TEXT_COLUMNS
 from posydon_tracks.base.arrays import Columns, Mask
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.constants import log_temperature
-from posydon_tracks.physics.states import COMPACT, NS_OR_BH
+from posydon_tracks.physics.states import COMPACT, FAILED_STATE, NS_OR_BH
+from posydon_tracks.physics.time_order import TimeOrderError, describe_time, out_of_order
 
 
 def _as_array(column: Any) -> np.ndarray:
@@ -43,6 +44,8 @@ class Histories(Columns):
         if name not in self._columns:
             if name in self._rows:
                 self._columns[name] = _as_array(self._rows[name])[self._part]
+                if name == "time":
+                    self._require_time_order()
             else:
                 with np.errstate(divide="ignore", invalid="ignore"):
                     self._columns[name] = self._derive(name)
@@ -79,6 +82,17 @@ class Histories(Columns):
         for start, stop in zip(np.r_[0, stops[:-1]], stops, strict=False):
             part = slice(start, stop)
             yield part, Histories(self, self.binary[part], part)
+
+    def _require_time_order(self) -> None:
+        time = np.asarray(self._columns["time"], dtype=float)
+        is_first = np.diff(self.binary, prepend=-1) != 0
+        for row in np.flatnonzero(out_of_order(time, is_first)).tolist():
+            if "state" not in self or self["state"][row] != FAILED_STATE:
+                del self._columns["time"]
+                raise TimeOrderError(
+                    f"A history {describe_time(time, is_first, row)}, so a target that reads the "
+                    "time cannot judge it."
+                )
 
     def _derive(self, name: str) -> np.ndarray:
         prefix, _, quantity = name.partition("_")

@@ -1,6 +1,6 @@
 """The built-in kinds of binary: which rows show one, and after which rows none can follow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -77,6 +77,27 @@ def find_kind(name: str | None, at_end: bool = False, white_dwarf_donors: bool =
     if at_end:
         raise InputError("A GRB lasts an instant, so its target cannot have when = 'end'.")
     return Kind(_is_burst, _both_stars_dead, lasts=False)
+
+
+def require_roles_to_apply(name: str | None, columns: Sequence[str], narrowed: bool) -> None:
+    """Refuse ``CO_*`` and ``donor_*`` where binaries that are meant would have no such star.
+
+    `narrowed` says that a function of the user's picks the rows.
+    """
+    roles = [column for column in columns if column.startswith(("CO_", "donor_"))]
+    if not roles or name in XRB_LIMITS:
+        return
+    if name is not None:
+        raise InputError(
+            f"{roles[0]} needs one compact object and one companion, and a {name} target can have "
+            "two compact objects. Use heavier_*, lighter_*, S1_* or S2_*."
+        )
+    if not narrowed and not any(column.startswith("CO_") for column in roles):
+        raise InputError(
+            f"{roles[0]} is that of a compact object's companion, so two living stars never meet "
+            "it. For those use S1_* or S2_* with \"state == 'RLO1'\" or 'RLO2'. Otherwise add the "
+            "kind 'XRB', or a limit such as \"CO_state in ('WD', 'NS', 'BH')\"."
+        )
 
 
 def _constant(value: bool, rows: Histories) -> np.ndarray:

@@ -1,6 +1,8 @@
 """The columns that a target can name, and the values that the text columns take."""
 
-from posydon_tracks.base.checks import require_known
+from difflib import get_close_matches
+
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.states import BINARY_STATES, EVENTS, STAR_STATES
 
 BINARY_COLUMNS = (
@@ -45,4 +47,13 @@ TEXT_COLUMNS = frozenset({*TEXT_VALUES, "mass_transfer_case"})
 
 def require_column(name: object) -> None:
     """Raise `InputError`, with the nearest spelling, unless a target can use this column."""
-    require_known(name, ALL_COLUMNS, "column in a target")
+    if name in ALL_COLUMNS:
+        return
+    by_lower_case = {column.lower(): column for column in ALL_COLUMNS}
+    nearest = [by_lower_case[one] for one in get_close_matches(str(name).lower(), by_lower_case, 1)]
+    raise InputError(
+        f"Unknown column in a target: {name!r:.80}. "
+        + "".join(f"Did you mean {column!r}? " for column in nearest)
+        + f"A target takes the columns of POSYDON's history; {', '.join(DERIVED_COLUMNS)}; and a "
+        f"star's column after {', '.join(f'{prefix}_' for prefix in STARS + ROLES)}."
+    )

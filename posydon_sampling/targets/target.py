@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from posydon_sampling.targets.histories import Histories
-from posydon_sampling.targets.kinds import find_kind
+from posydon_sampling.targets.kinds import find_kind, require_roles_to_apply
 from posydon_sampling.targets.limits import Choice, Range, distance, intersect, parse_limit
 from posydon_sampling.targets.observed import Segments, likelihood, parse_measurements
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
 from posydon_tracks.base.arrays import Columns
 from posydon_tracks.base.checks import require_flag, require_known, require_number
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
 
 MAX_TARGETS = 32
 
@@ -89,6 +90,8 @@ class Target:
             [limit for limit in parsed if isinstance(limit, Range)]
             + [measurement.box(n_sigma) for measurement in self._measurements]
         )
+        columns = [limit.column for limit in parsed] + [one.column for one in self._measurements]
+        require_roles_to_apply(kind, columns, narrowed=function is not None)
         self._function = None if function is None else UserFunction(function)
         self._prune = None if prune is None else UserFunction(prune)
         self.is_observed = bool(self._measurements)
@@ -205,7 +208,7 @@ class Targets:
         binary = np.asarray(binary, dtype=np.intp)
         if (np.diff(binary, prepend=0, append=n - 1) < 0).any():
             raise InputError(f"The rows must be sorted by binary, numbered 0 to {n - 1}.")
-        return self._judge(Histories(rows, binary), n)
+        return self._judge(_whole(Histories(rows, binary)), n)
 
     def miss(self) -> Verdict:
         """Return the verdict on a binary that failed."""
@@ -219,15 +222,6 @@ class Targets:
             target._judge(history, 1).hits[0] for target in self
         )
 
-    def source_digests(self) -> dict[str, str | None]:
-        """Return a digest of the source file of each user's function."""
-        return {
-            f"the digest of the file with {function.source}": function.source_digest()
-            for target in self
-            for function in (target._function, target._prune)
-            if function is not None
-        }
-
     def _judge(self, rows: Histories, n: int) -> Verdict:
         verdicts = [target._judge(rows, n) for target in self]
         return Verdict(*(np.stack(arrays, axis=1) for arrays in zip(*verdicts, strict=True)))
@@ -238,11 +232,23 @@ def _one_binary(rows: Columns) -> Histories:
     if first_column is None:
         raise InputError("The history has no columns.")
     index = getattr(rows, "index", None)
-    if getattr(index, "name", None) == "binary_index" and len(np.unique(np.asarray(index))) > 1:
+    owners = rows.get("binary_index", index if getattr(index, "name", "") == "binary_index" else ())
+    # A binary made by hand has the index NaN, which equals nothing.
+    if len({owner for owner in np.asarray(owners).tolist() if owner == owner}) > 1:
         raise InputError(
-            "This history holds several binaries. Use history.groupby(level=0).apply(target)."
+            "These rows hold several binaries. Use history.groupby('binary_index').apply(target)."
         )
-    return Histories(rows, np.zeros(len(rows[first_column]), dtype=np.intp))
+    return _whole(Histories(rows, np.zeros(len(rows[first_column]), dtype=np.intp)))
+
+
+def _whole(rows: Histories) -> Histories:
+    """Refuse histories that ``posydon-sampling run`` did not keep, on which any target misses."""
+    if "event" in rows and {CUT_SHORT, ROWS_DROPPED} & {*rows["event"][rows.is_last()].tolist()}:
+        raise InputError(
+            "The run did not keep this history, so no target can judge it. Run with that target, "
+            "or with keep_histories = 'all'; or judge only the binaries with sampling_complete."
+        )
+    return rows
 
 
 def _build(specification: object) -> Target:

@@ -1,7 +1,5 @@
 """A user's own function, given as itself or by import path."""
 
-import hashlib
-import inspect
 import pkgutil
 import sys
 from collections.abc import Callable
@@ -12,6 +10,7 @@ import numpy as np
 
 from posydon_sampling.targets.histories import Histories
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.physics.time_order import TimeOrderError
 
 FunctionOrPath = str | Callable[[Any], Any]
 
@@ -33,17 +32,14 @@ class UserFunction:
     def __reduce__(self) -> tuple[type, tuple[FunctionOrPath]]:
         return UserFunction, (self.source,)
 
-    def source_digest(self) -> str | None:
-        """Return a digest of the file that defines the function, to notice a change of it."""
-        path = getattr(inspect.getmodule(self._function), "__file__", None)
-        return path and hashlib.sha256(Path(path).read_bytes()).hexdigest()[:12]
-
     def __call__(self, rows: Histories) -> np.ndarray:
         """Mark the rows of a batch that pass."""
         passed = np.zeros(len(rows.binary), dtype=bool)
         for part, history in rows.split():
             try:
                 answer = np.asarray(self._function(history))
+            except TimeOrderError:
+                raise
             except Exception as error:
                 raise FunctionError(
                     f"The target's function {self.name} raised {type(error).__name__}: {error}"

@@ -1,6 +1,5 @@
 """Short names for the content of files, wherever they lie and whatever their dates."""
 
-import functools
 import hashlib
 import os
 import re
@@ -33,12 +32,7 @@ def file_checksum(path: PathLike) -> str:
     if status.st_size < LARGE_FILE or abs(time.time() - status.st_ctime) < SETTLED:
         return _read_checksum(path)
     stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode()
-    name = f"file_{checksum(os.fsencode(path))}_{checksum(stamp)}.checksum"
-    return _looked_up(path, cache_folder() / name)
-
-
-@functools.cache  # for a job that can keep no note
-def _looked_up(path: Path, note: Path) -> str:
+    note = cache_folder() / f"file_{checksum(os.fsencode(path))}_{checksum(stamp)}.checksum"
     if known := _noted(note):
         return known
     with one_job_first(note.with_suffix(".lease")):

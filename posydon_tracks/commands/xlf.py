@@ -76,10 +76,13 @@ def run(args: argparse.Namespace) -> None:
             plot_luminosity_function(table, figure.subplots(), args.split)
 
     print(f"X-ray binaries above each luminosity, {table.attrs['unit']}:")
+    print(f"  {'erg/s':>8}  {'number':>9}  {'95% interval':^22}  effective binaries")
     for row in (table if args.luminosities else table.iloc[::10]).itertuples():
+        interval = f"{row.total_low:.3g} to {row.total_high:.3g}"
         print(
-            f"  {row.Index:8.2g} erg/s  {row.total:10.3g} +- {row.total_error:<9.2g}"
-            f"from {row.binaries:,} binaries"
+            f"  {row.Index:8.2g}  {row.total:9.3g}  "
+            f"{interval if row.total else f'below {row.total_high:.3g}':^22}  "
+            f"{row.total_effective_binaries:,.1f}"
         )
     for path in filter(None, (args.output, args.plot)):
         print(f"Wrote {path}")

@@ -1,7 +1,7 @@
 """Reading POSYDON's ``history`` table a few whole binaries at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -17,7 +17,9 @@ from posydon_tracks.ini.history_columns import (
     SELECTED_STAR_COLUMNS,
     missing_column,
 )
-from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED, TIME_LIMIT_EVENTS
+from posydon_tracks.physics.states import CUT_SHORT, FAILED_STATE, ROWS_DROPPED, TIME_LIMIT_EVENTS
+from posydon_tracks.physics.time_order import TimeOrderError, describe_time, out_of_order
+from posydon_tracks.populations.contents import binaries_without_rows
 from posydon_tracks.populations.tables import open_population, record_columns
 
 Column = Any  # a float array, or a pandas.Categorical for text
@@ -51,16 +53,16 @@ class Chunk:
     def __getitem__(self, name: str) -> Column:
         if name not in self._columns:
             if name not in self._raw:
-                if name not in _SELECTABLE:
-                    _suggest_or_name_the_ini_line(name, self.names)
-                raise missing_column(name)
+                raise unknown_column(name, self.names)
             self._columns[name] = np.asarray(pd.to_numeric(self._raw[name]), dtype=np.float64)
         return self._columns[name]
 
     def take(self, binaries: NDArray[np.bool_]) -> "Chunk":
         """Return the rows of the binaries that the mask selects."""
         rows = np.flatnonzero(binaries[self.binary])
-        return Chunk(self.index[rows], {name: values[rows] for name, values in self._raw.items()})
+        part = Chunk(self.index[rows], {name: values[rows] for name, values in self._raw.items()})
+        part.is_partial = self.is_partial[binaries]
+        return part
 
     def any_row(self, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Return, for each binary, whether the mask holds on any of its rows."""
@@ -93,14 +95,37 @@ class Chunk:
     @cached_property
     def is_partial(self) -> NDArray[np.bool_]:
         """Which binaries had their rows dropped, or their evolution cut, by the sampler."""
-        return self["event"][self.last_rows].isin((CUT_SHORT, ROWS_DROPPED))
+        return self["event"][self.last_rows].isin((CUT_SHORT, ROWS_DROPPED)) | self.leaps_to_failure
+
+    @cached_property
+    def leaps_to_failure(self) -> NDArray[np.bool_]:
+        """Which binaries have just a birth and a later failure, as release 0.1.0 left them."""
+        first, last = self.first_rows, self.last_rows
+        failed = (last == first + 1) & (self["state"][last] == FAILED_STATE)
+        return failed & (self["time"][last] > self["time"][first])
+
+    @cached_property
+    def out_of_order(self) -> NDArray[np.bool_]:
+        """Which rows have a time that is NaN or runs backwards; that of a failure is not used."""
+        return out_of_order(self["time"], self.is_first) & (self["state"] != FAILED_STATE)
+
+    def require_time_order(self, remedy: str, rows: NDArray[np.bool_] | bool = True) -> None:
+        """Refuse a binary if any of these `rows` is `out_of_order`."""
+        for row in np.flatnonzero(self.out_of_order & rows).tolist():
+            raise TimeOrderError(
+                f"Binary {self.index[row]} {describe_time(self['time'], self.is_first, row)}, so "
+                f"its durations are unknown. Correct that row, or {remedy}."
+            )
 
 
-def _suggest_or_name_the_ini_line(name: str, names: Iterable[str]) -> None:
-    try:
-        require_known(name, names, "history column")
-    except InputError as unknown:
-        raise InputError(f"{unknown} If the spelling is right: {missing_column(name)}") from None
+def unknown_column(name: str, names: Iterable[str]) -> InputError:
+    """Return the error for a column that is misspelt, or that the ini file does not select."""
+    if name not in _SELECTABLE:
+        try:
+            require_known(name, names, "history column")
+        except InputError as unknown:
+            return InputError(f"{unknown} If the spelling is right: {missing_column(name)}")
+    return missing_column(name)
 
 
 def _run_starts(values: NDArray) -> NDArray[np.bool_]:
@@ -138,10 +163,15 @@ def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -
     With `whole`, each binary must have its rows together, from its birth on.
     """
     seen = []
-    for index, raw in _read_pieces(source, binary):
+    without_rows = cache(partial(binaries_without_rows, source))
+    for index, raw in _read_pieces(source if whole else _labelled(source), binary):
         chunk = Chunk(index, raw)
         if whole:
             _require_births(chunk)
+            if chunk.leaps_to_failure.any() and not isinstance(source, pd.DataFrame):
+                # A step can also fail after it has moved the clock, and a file tells which it was.
+                whole_failure = ~np.isin(index[chunk.first_rows], without_rows())
+                chunk.is_partial = chunk.is_partial & ~(chunk.leaps_to_failure & whole_failure)
         seen.append(index[chunk.first_rows])
         yield chunk
     if not seen:
@@ -152,15 +182,26 @@ def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -
         raise InputError("Several binaries of the history share one index. Renumber them.")
 
 
+def _labelled(source: Source) -> Source:
+    """Number rows that have any other label, each as a binary of its own."""
+    if isinstance(source, pd.DataFrame):
+        try:
+            binary_indices(source)
+        except InputError:
+            return source.assign(binary_index=np.arange(len(source)))
+    return source
+
+
 def _require_births(chunk: Chunk) -> None:
     if "interpolation_class" in chunk.names and "state" not in chunk.names:
         raise InputError("These are tracks from predict, not the histories of a population.")
+    begins_again = (chunk["step_names"] == "initial_cond") & ~chunk.is_first
     for index in chunk.index[chunk.is_first & ~chunk.is_birth]:
         raise InputError(
             f"The rows of binary {index} do not start at its birth. Pass whole histories, in "
             "POSYDON's order and indexed by binary_index; select rows with a condition instead."
         )
-    if (chunk["step_names"] == "initial_cond")[~chunk.is_first].any():
+    if begins_again.any():
         raise InputError("Several binaries of the history share one index. Renumber them.")
 
 
@@ -178,23 +219,31 @@ def _read_pieces(source: Source, binary: int | None) -> Iterator[tuple[NDArray, 
             yield from _table_pieces(storer)
 
 
+def binary_indices(frame: pd.DataFrame) -> NDArray[np.int64]:
+    """Return whose each row is; 0 for a binary made by hand, whose ``to_df`` has no index."""
+    labels = frame["binary_index"] if "binary_index" in frame.columns else frame.index
+    if pd.api.types.is_integer_dtype(labels):
+        return labels.to_numpy(dtype=np.int64)
+    if not isinstance(labels, pd.MultiIndex):
+        if labels.isna().all():
+            return np.zeros(len(frame), dtype=np.int64)
+        numbers = np.asarray(pd.to_numeric(labels, errors="coerce"), dtype=float)
+        if (numbers % 1 == 0).all():
+            return numbers.astype(np.int64)
+    raise InputError("The history must be indexed by binary_index, a whole number.")
+
+
 def _frame_pieces(frame: pd.DataFrame, binary: int | None) -> Iterator[tuple[NDArray, dict]]:
-    if "binary_index" in frame.columns:
-        frame = frame.set_index("binary_index")
-    if frame.index.dtype == object:  # as from BinaryStar.to_df, where it may be None
-        frame = frame.set_axis(pd.Index([0 if index is None else index for index in frame.index]))
+    index, names = binary_indices(frame), frame.columns.drop("binary_index", errors="ignore")
     if binary is not None:
-        frame = frame[frame.index == binary]
+        index, frame = index[index == binary], frame[index == binary]
     if frame.empty:
         return
-    if not pd.api.types.is_integer_dtype(frame.index):
-        raise InputError("The history must be indexed by binary_index, a whole number.")
-    index = frame.index.to_numpy(dtype=np.int64)
     starts = np.flatnonzero(_run_starts(index))
     cuts = np.r_[starts[_run_starts(starts // CHUNK_ROWS)], len(index)]
     for start, stop in pairwise(cuts):
         piece = frame.iloc[start:stop]
-        yield index[start:stop], {name: piece[name].to_numpy() for name in piece.columns}
+        yield index[start:stop], {name: piece[name].to_numpy() for name in names}
 
 
 def _table_pieces(storer: Any) -> Iterator[tuple[NDArray, dict]]:

@@ -32,8 +32,8 @@ class TimeSeries:
     history : path or DataFrame
         A population file, or its ``history`` table with all rows of each binary.
     binaries : sequence of int or ``'kept'``, optional
-        Use only these binaries. ``'kept'`` means those whose whole history
-        ``posydon-sampling run`` kept.
+        Use only these binaries, each as often as it is listed. ``'kept'`` means those whose whole
+        history ``posydon-sampling run`` kept: the hits, and the binaries that failed.
     """
 
     def __init__(self, history: Source, binaries: Iterable[int] | str | None = None) -> None:
@@ -60,6 +60,7 @@ class TimeSeries:
         """
         (chunk,) = read_chunks(self._history, int(_indices([index])[0]))
         _require_whole(chunk, f"posydon-sampling replay POPULATION.h5 {index} evolves it again")
+        chunk.require_time_order("read the history table itself")
         intervals, rows = Intervals(chunk), Rows.of(chunk)
         names = ["age", *chunk.names]
         for star in ("S1", "S2"):
@@ -152,7 +153,11 @@ class TimeSeries:
         frames = [analyse(chunk) for chunk in self._chunks()]
         if not frames:
             raise InputError("No binary is selected.")
-        return pd.concat([frame for frame in frames if len(frame)] or frames[:1])
+        table = pd.concat([frame for frame in frames if len(frame)] or frames[:1])
+        if self._binaries is None:
+            return table
+        listed = pd.Series(self._binaries).value_counts()[table.index]
+        return table.iloc[np.repeat(np.arange(len(table)), listed)]
 
     def _chunks(self) -> Iterator[Chunk]:
         found = []
@@ -164,6 +169,7 @@ class TimeSeries:
             if wanted.any():
                 chunk = chunk if wanted.all() else chunk.take(wanted)
                 _require_whole(chunk, "binaries='kept' selects the whole histories")
+                chunk.require_time_order("leave the binary out with binaries=[...]")
                 yield chunk
         if self._binaries is not None:
             for index in np.setdiff1d(self._binaries, np.concatenate(found)):

@@ -72,7 +72,8 @@ def wind_speed(
     ordinary = over_escape * np.sqrt(2 * G * _floats(mass) * MSUN / radius)
     past_break = _floats(lg_wind_mdot) + 5.25
     stripped = 10 ** (8.25 + past_break * np.where(past_break >= 0, 0.45 / 2.75, -0.25))
-    return np.where((_floats(surface_h1) < 0.4) & (kelvin > 1e4), stripped, ordinary)
+    speed = np.where((_floats(surface_h1) < 0.4) & (kelvin > 1e4), stripped, ordinary)
+    return np.where(np.isnan(kelvin), np.nan, speed)
 
 
 def wind_capture_rate(
@@ -89,13 +90,15 @@ def wind_capture_rate(
     """Return the Bondi-Hoyle capture rate averaged over the orbit, with no Eddington cap.
 
     The four arguments from `log_R` on are the donor's. Where `needs_disc` holds, only the part
-    of the orbit counts in which the captured gas can form a disc. A row with a NaN gives 0.
+    of the orbit counts in which the captured gas can form a disc. A wind of NaN is off; any other
+    NaN gives NaN.
     """
     speed = wind_speed(donor_mass, log_R, log_L, lg_wind_mdot, surface_h1)
     given = (accretor_mass, donor_mass, separation, eccentricity, speed, needs_disc)
     orbit = np.broadcast_arrays(*map(_floats, given))
     share = _captured_share(np.array(orbit).reshape(len(orbit), -1))
-    return np.nan_to_num(share.reshape(orbit[0].shape) * 10 ** _floats(lg_wind_mdot))
+    wind = 10 ** _floats(lg_wind_mdot)
+    return np.where(wind > 0, share.reshape(orbit[0].shape) * wind, 0.0)
 
 
 @njit(cache=True, error_model="numpy")

@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 
 from posydon_tracks.base.arrays import Floats
-from posydon_tracks.physics.distributions import FlatThenPowerLaw
+from posydon_tracks.physics.distributions import (
+    Distribution,
+    FlatThenPowerLaw,
+    PiecewiseLinear,
+    PowerLaw,
+)
 
 POWER_LAW_SLOPES = {"Salpeter": -2.35, "Kroupa1993": -2.7}
 MASS_SCHEMES = (*POWER_LAW_SLOPES, "Kroupa2001")
 KROUPA_BREAKS = (0.08, 0.5)
+KROUPA_GRID_POINTS = 2000
 PERIOD_SCHEME = "Sana+12_period_extended"
 SANA_LOWEST_MASS = 15.0
 """Up to this primary mass, in Msun, periods are flat in the logarithm."""
@@ -37,6 +43,15 @@ def mass_function(scheme: str, mass: Floats) -> Floats:
     if scheme in POWER_LAW_SLOPES:
         return mass ** POWER_LAW_SLOPES[scheme]
     return mass**-0.3 / np.maximum(mass, KROUPA_BREAKS[0]) / np.maximum(mass, KROUPA_BREAKS[1])
+
+
+def primary_masses(scheme: str, lowest: float, highest: float) -> Distribution:
+    """Return the distribution that POSYDON draws primary masses from, in Msun."""
+    if scheme in POWER_LAW_SLOPES:
+        return PowerLaw(POWER_LAW_SLOPES[scheme], lowest, highest)
+    # POSYDON draws from this IMF sampled on an even grid, not from the law itself.
+    mass = np.linspace(lowest, highest, KROUPA_GRID_POINTS)
+    return PiecewiseLinear(mass, mass_function(scheme, mass))
 
 
 def sana_periods(log_shortest: float, log_longest: float) -> FlatThenPowerLaw:

@@ -10,8 +10,10 @@ from matplotlib.figure import Figure
 
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.histories.chunks import binary_indices, unknown_column
 from posydon_tracks.histories.intervals import INSTANT
-from posydon_tracks.physics.columns import LG_OVERFLOW, ON_ABOVE
+from posydon_tracks.histories.time_series import TimeSeries
+from posydon_tracks.physics.columns import COLUMNS, LG_OVERFLOW, ON_ABOVE
 from posydon_tracks.physics.states import COMPACT, NOT_LIVING
 from posydon_tracks.plots.style import COLOURS, FAINTEST_RATE, GREY, axes, dress, new_figure, shown
 
@@ -28,9 +30,11 @@ def plot_life(life: pd.DataFrame, ax: Sequence[Axes] | None = None) -> list[Axes
     Parameters
     ----------
     life : DataFrame
-        From `TimeSeries.life`, or one binary of `Tracks.to_frame`.
+        From `TimeSeries.life` or ``BinaryStar.to_df``, or one binary of `Tracks.to_frame`.
     ax : four Axes, optional
     """
+    life = _as_life(life)
+    _require(life, "S1_log_L", "S1_log_Teff")
     panels = life_axes(new_figure(LIFE_SIZE)) if ax is None else list(np.ravel(np.array(ax)))
     if len(panels) != 4:
         raise InputError(f"A life needs four axes, not {len(panels)}.")
@@ -65,7 +69,9 @@ def plot_time_series(
     stretch : bool
         Give each phase and each episode of transfer room on the age axis, however brief.
     """
-    names = [name for star in "12" if (name := f"S{star}_{column}") in life] or [column]
+    life = _as_life(life)
+    names = [name for star in "12" if (name := f"S{star}_{column}") in life]
+    names = names or [f"S1_{column}" if f"S1_{column}" in COLUMNS else column]
     _require(life, *names)
     ax = axes(ax)
     age = (life["time"] - life["time"].iloc[0]).to_numpy()
@@ -110,7 +116,8 @@ def plot_time_series(
 
 def plot_hr_diagram(life: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw both stars in the HR diagram from a dot at the start; mass transfer is shaded."""
-    _require(life, "S1_log_Teff", "S1_log_L")
+    life = _as_life(life)
+    _require(life, "S1_log_L", "S1_log_Teff")
     ax = axes(ax)
     transfers = np.r_[_transfers(life), False] | np.r_[False, _transfers(life)]
     jumps = np.flatnonzero(~_resolved(life) | (_steps(life) == "step_CE"))
@@ -133,11 +140,23 @@ def plot_hr_diagram(life: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _require(life: pd.DataFrame, *columns: str) -> None:
-    if not isinstance(life, pd.DataFrame) or life.index.nunique() != 1:
+def _as_life(life: pd.DataFrame) -> pd.DataFrame:
+    """Return one binary's rows, completed by `TimeSeries.life` if they are POSYDON's own."""
+    if not isinstance(life, pd.DataFrame) or len(index := np.unique(binary_indices(life))) != 1:
         raise InputError("Pass the rows of one binary, such as those of TimeSeries.life.")
+    is_history = "step_names" in life and "resolved" not in life
+    return TimeSeries(life).life(index[0]) if is_history else life
+
+
+def _require(life: pd.DataFrame, *columns: str) -> None:
     for column in ("time", "lg_mtransfer_rate", *columns):
-        require_known(column, life.columns, "column")
+        if column in life:
+            continue
+        if "step_names" not in life:
+            require_known(column, life.columns, "column")
+        if column.endswith("_log_Teff"):
+            _require(life, *(column.replace("Teff", part) for part in "LR"))
+        raise unknown_column(column, life.columns)
 
 
 def _steps(life: pd.DataFrame) -> pd.Series:

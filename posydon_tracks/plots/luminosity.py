@@ -4,16 +4,19 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from posydon_tracks.base.checks import require_known
-from posydon_tracks.plots.style import COLOURS, DASHES, axes, label
+from posydon_tracks.plots.style import COLOURS, DASHES, GREY, axes, label
 from posydon_tracks.xrays.exposure import SPLITS
 
 _UNITS = {"per Msun/yr": r" per M$_\odot$/yr", "per Msun": r" per M$_\odot$"}
+_MOST_MARKS = 15
 
 
 def plot_luminosity_function(
     table: pd.DataFrame, ax: Axes | None = None, split: str | None = "mode"
 ) -> Axes:
-    """Draw the result of `luminosity_function`, with a band of one standard error.
+    """Draw the result of `luminosity_function`, with its 95% interval and upper limit.
+
+    The top axis gives the effective binaries behind the total.
 
     Parameters
     ----------
@@ -27,20 +30,27 @@ def plot_luminosity_function(
     ax = axes(ax)
     ax.set(xscale="log", xlabel=label("luminosity"))
     ax.set_ylabel(r"$N(>L_\mathrm{X})$" + _UNITS.get(table.attrs.get("unit"), ""))
-    seen = table[table["total"] > 0]
-    if seen.empty:
-        ax.text(0.5, 0.5, "No X-ray binary", ha="center", transform=ax.transAxes)
-        return ax
-
-    total, error = seen["total"], seen["total_error"]
-    ax.fill_between(
-        seen.index, total - error, total + error, color="black", alpha=0.12, linewidth=0
-    )
-    ax.plot(total, color="black", linewidth=2.2, label="All")
+    seen, empty = table[table["total"] > 0], table[table["total"] == 0]
+    if len(seen):
+        band = seen.index, seen["total_low"], seen["total_high"]
+        ax.fill_between(*band, color="black", alpha=0.12, linewidth=0, label="95% interval")
+        ax.plot(seen["total"], color="black", linewidth=2.2, label="All")
+    else:
+        ax.text(0.5, 0.1, "No X-ray binary", ha="center", transform=ax.transAxes)
     for name, colour, dashes in zip(SPLITS.get(split or "", ()), COLOURS, DASHES[1:], strict=False):
         if name in seen and seen[name].any():
             ax.plot(seen[name], dashes, color=colour, label=name.replace("_", "-"))
+    limits = empty["total_high"].iloc[:: len(table) // _MOST_MARKS + 1]
+    if len(limits):
+        ax.plot(limits, "v", color=GREY, label="Upper limit")
+    shown = pd.concat([seen["total"], limits])
     ax.set_yscale("log")
-    ax.set_ylim(max(total.min() / 3, total.max() * 1e-6), 2 * (total + error).max())
+    if shown.any():
+        ax.set_ylim(max(shown.min() / 3, shown.max() * 1e-6), 2 * table["total_high"].max())
+    effective = table["total_effective_binaries"].iloc[:: len(table) // _MOST_MARKS + 1]
+    top = ax.secondary_xaxis("top")
+    top.set_xticks([], minor=True)
+    top.set_xticks(effective.index, [f"{count:.0f}" for count in effective], fontsize="small")
+    top.set_xlabel("Effective binaries", fontsize="small")
     ax.legend()
     return ax

@@ -54,7 +54,7 @@ def read_oneline(path: PathLike, keep: Callable[[str], bool]) -> pd.DataFrame:
 
 def is_needed_for_weights(column: str) -> bool:
     """Tell whether a binary's weight, or the checks behind it, may read this ``oneline`` column."""
-    others = ("metallicity", *INITIAL_MASSES, "orbital_period_i", "time_i", "time_f", "FAILED")
+    others = ("metallicity", *INITIAL_MASSES, "orbital_period_i", "time_i", "FAILED")
     return column.startswith(SAMPLING_PREFIX) or column in others
 
 

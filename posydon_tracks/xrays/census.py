@@ -1,6 +1,6 @@
 """What each binary of a population counts for in a luminosity function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,36 +10,27 @@ from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.checks import require_known, require_number
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
+from posydon_tracks.base.weighted_sum import weight_of_unseen
 from posydon_tracks.histories.chunks import Chunk
-from posydon_tracks.populations.formed_mass import require_plain_draws, simulated_per_formed
-from posydon_tracks.populations.tables import (
-    open_population,
-    read_oneline,
-    require_columns,
-    require_unique_index,
-)
-from posydon_tracks.populations.weights import (
-    is_needed_for_weights,
-    is_selection,
-    per_simulated_mass,
-    simulated_masses,
-)
+from posydon_tracks.populations.contents import KEEP_ALL, Contents, read_contents
+from posydon_tracks.populations.formed_mass import OTHER_WEIGHTS
+from posydon_tracks.populations.tables import open_population, require_unique_index
 
 MASSES = ("formed", "simulated")
-_INITIAL = ["S1_mass_i", "S2_mass_i", "orbital_period_i"]
-_KEEP_ALL = "Run it with target = 'XRB', or with keep_histories = 'all'."
 
 
 @dataclass(frozen=True)
 class Census:
     """Systems per Msun by binary index, and how long the binaries were followed.
 
+    `unseen_weight` is that of a binary of a kind that was never drawn.
     All binaries stop at `time_limit`. Under POSYDON's constant star formation, `birth_span` is
     that too, and the births are spread evenly over it. `partial_is_dark` says that a history
     with dropped rows is known to hold no X-ray binary.
     """
 
     weights: pd.Series
+    unseen_weight: float
     time_limit: float = np.inf
     birth_span: float | None = None
     partial_is_dark: bool = False
@@ -47,7 +38,10 @@ class Census:
     def weights_of(self, chunk: Chunk) -> Floats:
         """Return the weight of each binary of a chunk."""
         if chunk.is_partial.any() and not self.partial_is_dark:
-            raise InputError(f"The sampler dropped rows of this history. {_KEEP_ALL}")
+            raise InputError(
+                "The sampler dropped rows of this history. Pass the population file itself, or run "
+                f"with {KEEP_ALL}."
+            )
         weights = self.weights.reindex(chunk.index[chunk.first_rows])
         for index in weights.index[weights.isna()]:
             raise InputError(f"Binary {index} has a history but no weight.")
@@ -81,7 +75,7 @@ def frame_census(weights: pd.Series | None) -> Census:
             "A history table does not say how much mass was formed. Pass the population file, "
             "or weights per solar mass."
         )
-    return Census(_checked(weights))
+    return Census(_checked(weights), weight_of_unseen(weights))
 
 
 def _checked(weights: pd.Series) -> pd.Series:
@@ -103,45 +97,47 @@ def read_census(
     """Return the census of a population file, refusing one that lacks X-ray binaries."""
     require_known(per, MASSES, "mass to count per")
     require_number(binary_fraction, "binary_fraction", above=0, at_most=1)
-    with open_population(path, "history", "mass_per_metallicity", "ini_parameters") as store:
-        settings = store["ini_parameters"].iloc[0]
-        drawn_mass = store["mass_per_metallicity"]["simulated_mass"]
-    wanted = [*_INITIAL, "time_i"]
-    oneline = read_oneline(path, lambda name: is_needed_for_weights(name) or name in wanted)
-    require_columns(path, oneline, _INITIAL)
-    require_unique_index(path, oneline)
-
-    masses = simulated_masses(path, oneline)
-    metallicity = _metallicity(masses.index, metallicity)
-    chosen = oneline[oneline["metallicity"] == metallicity]
-    if dropped := np.sum(chosen.get("sampling_xrb_dropped", 0)):
-        raise InputError(
-            f"{path} lacks the histories of {dropped:,} binaries that were, or could have become, "
-            f"X-ray binaries. {_KEEP_ALL}"
-        )
-    is_part = is_selection(chosen, drawn_mass[metallicity])
-    if is_part and not selection_is_complete:
-        raise InputError(
-            f"{path} is a selection from a larger population. Use the whole file; or, if every "
-            "binary that was ever an X-ray binary is in it, say selection_is_complete."
-        )
+    with open_population(path, "history", "mass_per_metallicity", "ini_parameters"):
+        pass
+    held = {contents.metallicity: contents for contents in read_contents(path)}
+    everyone = pd.concat([contents.oneline[[]] for contents in held.values()])
+    require_unique_index(path, everyone)
+    chosen = held[_metallicity(pd.Index(held), metallicity)]
+    chosen.require_xray_binaries(selection_is_complete)
 
     if weights is not None:
-        weights = _checked(weights).reindex(chosen.index)
+        weights = _checked(weights).reindex(chosen.oneline.index)
+    elif per == "formed":
+        _require_one_prior(held.values())
+        weights = chosen.per_mass_formed(binary_fraction)
     else:
-        weights = per_simulated_mass(chosen, masses[metallicity])
-        if per == "formed":
-            weights *= simulated_per_formed(chosen, settings, binary_fraction)
-            if not is_part and "sampling_weight" not in chosen:
-                require_plain_draws(chosen, settings)
-    limit = settings["max_simulation_time"]
-    constant = settings["star_formation"].lower() == "constant" and _births_fill(chosen, limit)
+        weights = chosen.per_simulated_mass()
+    limit, star_formation = (
+        chosen.settings["max_simulation_time"],
+        chosen.settings["star_formation"],
+    )
+    constant = star_formation.lower() == "constant" and _births_fill(chosen.oneline, limit)
     return Census(
-        weights.reindex(oneline.index, fill_value=0.0),
+        weights.reindex(everyone.index, fill_value=0.0),
+        _unseen_weight(chosen, weights.fillna(0.0)),
         limit,
         limit if constant else None,
-        "sampling_xrb_dropped" in oneline,
+        partial_is_dark=chosen.is_sampled,
     )
+
+
+def _require_one_prior(held: Iterable[Contents]) -> None:
+    """Refuse metallicities with different priors, since a file describes only one of them."""
+    mean_masses = [one.oneline["sampling_mean_mass"].iloc[0] for one in held if one.is_sampled]
+    if not np.allclose(mean_masses, mean_masses[:1], rtol=1e-9):
+        raise InputError(f"The file's metallicities have different priors. {OTHER_WEIGHTS}")
+
+
+def _unseen_weight(contents: Contents, weights: pd.Series) -> float:
+    if not (contents.is_sampled and contents.is_selection):
+        return weight_of_unseen(weights)
+    rows = contents.oneline
+    return weight_of_unseen(weights, weights * rows["sampling_share"] / rows["sampling_weight"])
 
 
 def _births_fill(oneline: pd.DataFrame, span: float) -> bool:

@@ -14,8 +14,8 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.chunks import Source, read_chunks
 from posydon_tracks.histories.rows import Rows, to_frame
 from posydon_tracks.physics import accretion
-from posydon_tracks.physics.columns import ON_ABOVE
-from posydon_tracks.physics.constants import MSUN, YEAR, C
+from posydon_tracks.physics.columns import LG_OVERFLOW, ON_ABOVE
+from posydon_tracks.physics.constants import MSUN, YEAR, C, separation_from_period
 from posydon_tracks.physics.states import NS_OR_BH, TRANSFERRING
 
 MODES = ("RLO", "wind", "Be")
@@ -33,6 +33,8 @@ _FRACTIONS = (
 _BEAMED_ABOVE = 8.5
 _BE_PERIODS = (10.0, 300.0)
 _BE_DISC_RADII = 100.0
+# MESA's Kolb scheme gives every detached binary some rate, up to 1e-13 Msun/yr. It feeds no disc.
+_LG_TRICKLE = -12.0
 
 
 class Emission(NamedTuple):
@@ -109,15 +111,19 @@ class XrayModel:
     def luminosity(self, rows: Rows) -> Floats:
         """Return erg/s for the rows that a condition is given; 0 for what is no X-ray binary."""
         is_xrb = rows["accretor_state"].isin(NS_OR_BH)
-        luminosity = np.zeros(len(is_xrb))
+        luminosity = np.zeros_like(rows["S1_mass"])
         luminosity[is_xrb] = self.emission(rows.take(np.flatnonzero(is_xrb))).luminosity
         return luminosity
 
     def emission(self, rows: Rows) -> Emission:
         """Return the emission of rows that all hold a neutron star or black hole with a star."""
+        # A binary made by hand may have a period and no separation.
+        total_mass = rows["accretor_mass"] + rows["donor_mass"]
+        rows["separation"] = separation_from_period(total_mass, rows["orbital_period"])
         lg_rate = rows["lg_mtransfer_rate"]
         transfer, wind = np.where(lg_rate > ON_ABOVE, 10**lg_rate, 0.0), self._wind_supply(rows)
-        overflows = rows["state"].isin(TRANSFERRING) | (transfer > wind)
+        fills_lobe, streams = rows["state"].isin(TRANSFERRING), lg_rate > _LG_TRICKLE
+        overflows = (fills_lobe & streams) | ((transfer > wind) & (fills_lobe | streams))
         is_be = ~overflows & self._is_be(rows)
         supplied = np.where(overflows, transfer, wind)
 
@@ -130,12 +136,16 @@ class XrayModel:
         brightness, visibility = self._steady_disc(ratio)
         if self.discs == "transient":
             outburst = np.minimum(1.0, rows["orbital_period"] * 24 / 10)
-            unstable = overflows & (supplied < _critical_rate(rows)) & (ratio > 0)
-            unstable &= ratio < outburst
+            # Written so that an unknown period leaves the luminosity unknown.
+            unstable = overflows & streams & ~(supplied >= _critical_rate(rows))
+            unstable &= ~(ratio >= outburst)
+            duty_cycle = ratio / outburst
+            if (fixed := self.transient_duty_cycle) is not None:
+                # Without overflow, outbursts radiate no more than is supplied.
+                is_fed = fills_lobe | (lg_rate > LG_OVERFLOW)
+                duty_cycle = np.where(is_fed, fixed, np.minimum(fixed, duty_cycle))
             brightness = np.where(unstable, outburst, brightness)
-            visibility = np.where(
-                unstable, self.transient_duty_cycle or ratio / outburst, visibility
-            )
+            visibility = np.where(unstable, duty_cycle, visibility)
 
         be_luminosity = 10**39.53 * rows["orbital_period"] ** -1.5
         emission = Emission(
@@ -162,8 +172,9 @@ class XrayModel:
         )
         has_disc = rows["donor_lg_wind_mdot"] > ON_ABOVE
         if self.wind_disc == "filling_factor":
-            has_disc &= ~black_hole | (_filling_factor(rows) >= self.min_filling_factor)
-        return np.where(has_disc, np.minimum(captured, 10 ** rows["donor_lg_wind_mdot"]), 0.0)
+            has_disc &= ~black_hole | ~(_filling_factor(rows) < self.min_filling_factor)
+        supply = np.where(has_disc, np.minimum(captured, 10 ** rows["donor_lg_wind_mdot"]), 0.0)
+        return np.where(np.isnan(rows["orbital_period"] + rows["eccentricity"]), np.nan, supply)
 
     def _is_be(self, rows: Rows) -> NDArray[np.bool_]:
         return (
@@ -218,9 +229,8 @@ def _with_function(function: Callable[[Rows], Any], rows: Rows, emission: Emissi
         raise InputError(
             "The luminosity function must return one number per row, or a pair of such arrays."
         ) from None
-    if not np.all(
-        (luminosity >= 0) & (luminosity < np.inf) & (visibility >= 0) & (visibility <= 1)
-    ):
+    valid = (luminosity >= 0) & (luminosity < np.inf) & (visibility >= 0) & (visibility <= 1)
+    if not np.all(valid | (np.isnan(luminosity) & np.isnan(emission.luminosity))):
         raise InputError(
             "The luminosity function must return finite luminosities of 0 or more, and "
             "visibilities from 0 to 1."
@@ -241,10 +251,10 @@ def xray_luminosity(history: Source, model: XrayModel | None = None) -> pd.DataF
     Returns
     -------
     DataFrame
-        Row for row: ``luminosity`` (erg/s, as seen when visible; 0 for what is no X-ray binary
-        and NaN where the masses are unknown), ``visibility`` (beaming factor times duty cycle),
-        ``mode`` (``'RLO'``, ``'wind'`` or ``'Be'``), ``supplied_rate`` (Msun/yr) and
-        ``eddington_ratio``.
+        Row for row, with the index of `history`: ``luminosity`` (erg/s, as seen when visible; 0
+        for what is no X-ray binary, and NaN where a value that it depends on is NaN),
+        ``visibility`` (beaming factor times duty cycle), ``mode`` (``'RLO'``, ``'wind'`` or
+        ``'Be'``), ``supplied_rate`` (Msun/yr) and ``eddington_ratio``.
     """
     model = checked_model(model)
     frames = []
@@ -256,4 +266,5 @@ def xray_luminosity(history: Source, model: XrayModel | None = None) -> pd.DataF
         frame = to_frame(emission._asdict(), shining).reindex(range(len(chunk.index)))
         frame.loc[~is_xrb & ~rows["state"].isna(), "luminosity"] = 0.0
         frames.append(frame.set_axis(pd.Index(chunk.index, name="binary_index")))
-    return pd.concat(frames)
+    table = pd.concat(frames)
+    return table.set_axis(history.index) if isinstance(history, pd.DataFrame) else table

@@ -74,7 +74,10 @@ def _sample(
     emission = model.emission(rows)
     for interval in which[~np.isfinite(emission.luminosity)]:
         index = intervals.chunk.index[intervals.row[interval]]
-        raise InputError(f"Binary {index} is an X-ray binary on rows without valid masses.")
+        raise InputError(
+            f"Binary {index} is an X-ray binary on rows where a mass, the orbit, or the donor's "
+            "radius or luminosity is NaN. Correct them, or give it a weight of 0 in `weights`."
+        )
     return np.array(
         [
             np.log10(np.maximum(emission.luminosity, 10 ** (floor - 1))),

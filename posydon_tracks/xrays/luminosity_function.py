@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.checks import require_known, require_number
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.weighted_sum import FEWEST_EFFECTIVE, Estimate, WeightedSums
 from posydon_tracks.histories.chunks import Chunk, Source, read_chunks
 from posydon_tracks.histories.conditions import Pieces
 from posydon_tracks.histories.intervals import INSTANT, Intervals
+from posydon_tracks.histories.rows import Rows
 from posydon_tracks.physics.states import FAILED_STATE, NS_OR_BH
 from posydon_tracks.populations.formed_mass import DEFAULT_BINARY_FRACTION
 from posydon_tracks.xrays.census import frame_census, read_census
@@ -22,10 +24,12 @@ from posydon_tracks.xrays.exposure import GROUPS, above_levels
 logger = logging.getLogger(__name__)
 
 DEFAULT_DURATION = 1e8
-DEFAULT_LUMINOSITIES = 10 ** (np.arange(350, 421) / 10)
+# Each decade is exact, so that `table.loc[1e39]` finds it.
+DEFAULT_LUMINOSITIES = np.array(
+    [float(10 ** (k // 10)) * 10 ** (k % 10 / 10) for k in range(350, 421)]
+)
 MAX_LUMINOSITIES = 2000
 _LEAST_YEARS = 2e4  # The age of the universe in Myr is less.
-_FEWEST_TRUSTED = 30
 
 
 def luminosity_function(
@@ -75,8 +79,9 @@ def luminosity_function(
     DataFrame
         Indexed by ``luminosity``. ``total`` and its parts by accretor (``NS``, ``BH``), donor
         mass (``LMXB``, ``IMXB``, ``HMXB``), donor surface (``H_rich``, ``He_rich``) and mode,
-        each with an ``_error``; and ``binaries``, the number that contribute. ``attrs`` has the
-        ``unit`` and the ``failed_share`` of the weight.
+        each with an ``_error``, the ``_low`` and ``_high`` end of its 95% interval, and the
+        ``_effective_binaries`` that it rests on; and ``binaries``, the number that contribute at
+        all. ``attrs`` has the ``unit`` and the ``failed_share`` of the weight.
 
     Raises
     ------
@@ -96,7 +101,7 @@ def luminosity_function(
         )
     census.require_ages(first, last)
 
-    sums, squares = np.zeros((2, len(GROUPS), len(levels)))
+    sums = WeightedSums((len(GROUPS), len(levels)))
     binaries = np.zeros(len(levels), dtype=np.int64)
     failed_weight = all_weight = histories = 0
     for chunk in read_chunks(population):
@@ -105,15 +110,14 @@ def luminosity_function(
         all_weight += weight.sum()
         failed_weight += weight[chunk.any_row(chunk["state"] == FAILED_STATE)].sum()
         counted = (weight > 0) & ~chunk.is_partial
+        _require_time_order(chunk, counted)
         if census.birth_span is None:
             _require_age_reached(chunk, counted, last)
         intervals, pieces = _xray_pieces(Intervals(chunk), counted, first, last, modes)
         for owners, amounts in above_levels(
             intervals, pieces, census.exposure(first, last), model, modes, levels
         ):
-            amounts *= weight[owners, np.newaxis]
-            sums += amounts.sum(axis=1)
-            squares += np.square(amounts).sum(axis=1)
+            sums.add(weight[owners], amounts.swapaxes(0, 1))
             binaries += (amounts[0] > 0).sum(axis=0)
 
     if histories < len(census.weights) and not selection_is_complete:
@@ -123,26 +127,45 @@ def luminosity_function(
         )
 
     scale = 1 / (last - first) if age is not None and last > first else 1.0
-    table = pd.DataFrame(index=pd.Index(levels, name="luminosity"))
-    for name, total, square in zip(GROUPS, sums, squares, strict=True):
-        if name in modes or name not in MODES:
-            table[name], table[f"{name}_error"] = scale * total, scale * np.sqrt(square)
-    table["binaries"] = binaries
+    found = sums.estimate(census.unseen_weight, amount_if_empty=last - first or 1.0).scaled(scale)
+    columns = {**_columns(found, modes), "binaries": binaries}
+    table = pd.DataFrame(columns, index=pd.Index(levels, name="luminosity"))
     table.attrs["unit"] = "per Msun/yr" if age is None else "per Msun"
     table.attrs["failed_share"] = float(failed_weight / all_weight) if failed_weight else 0.0
     if failed_weight:
         message = "Binaries that failed hold %.1f%% of the weight; they count until they failed."
         logger.warning(message, 100 * table.attrs["failed_share"])
-    worth = sums[0, 0] ** 2 / squares[0, 0] if squares[0, 0] else 0.0
-    if not worth:
-        logger.warning("No binary of this population shines that brightly at these ages.")
-    elif worth < _FEWEST_TRUSTED:
-        logger.warning(
-            "Even the faintest count is worth only %.1f binaries of equal weight, too few to "
-            "trust it or its error. Draw more.",
-            worth,
-        )
+    _warn_of_few_binaries(table)
     return table
+
+
+def _columns(found: Estimate, modes: Sequence[str]) -> dict[str, Floats]:
+    fields = {
+        "": found.value,
+        "_error": found.error,
+        "_low": found.low,
+        "_high": found.high,
+        "_effective_binaries": found.effective_binaries,
+    }
+    return {
+        name + suffix: values[group]
+        for group, name in enumerate(GROUPS)
+        if name in modes or name not in MODES
+        for suffix, values in fields.items()
+    }
+
+
+def _warn_of_few_binaries(table: pd.DataFrame) -> None:
+    effective = table["total_effective_binaries"][table["total"] > 0]
+    few = effective[effective < FEWEST_EFFECTIVE]
+    if effective.empty:
+        logger.warning("No binary shines that brightly at these ages: total_high is the limit.")
+    elif len(few):
+        logger.warning(
+            "%d of the %d counts, from %.2g to %.2g erg/s, are worth only %.1f to %.1f binaries of "
+            "equal weight. Quote total_low and total_high, or draw more.",
+            *(len(few), len(effective), few.index[0], few.index[-1], few.min(), few.max()),
+        )
 
 
 def _ages(duration: float | None, age: float | tuple[float, float] | None) -> tuple[float, float]:
@@ -175,6 +198,17 @@ def _levels(luminosities: ArrayLike) -> Floats:
         if level < 100:
             raise InputError(f"Luminosities are in erg/s, not logarithms: {level:g} is too small.")
     return np.unique(levels.astype(float))
+
+
+def _require_time_order(chunk: Chunk, counted: np.ndarray) -> None:
+    """Refuse a wrong time that the length or the age of an X-ray phase depends on."""
+    if not chunk.out_of_order.any():
+        return
+    is_xrb = Rows.of(chunk)["accretor_state"].isin(NS_OR_BH)
+    rows = np.arange(len(is_xrb))
+    last_xrb = np.maximum.reduceat(np.where(is_xrb, rows, -np.inf), chunk.first_rows)
+    matters = (counted[chunk.binary]) & (rows <= last_xrb[chunk.binary] + 1)
+    chunk.require_time_order("give it a weight of 0 in `weights`", matters)
 
 
 def _require_age_reached(chunk: Chunk, counted: np.ndarray, age: float) -> None:

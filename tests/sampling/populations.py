@@ -7,6 +7,7 @@ from benchmarks import toy_posydon
 from posydon_sampling.studies.enable import enable_sampling
 from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Verdict
+from posydon_tracks.populations.tally import tally_columns
 
 
 def sampled_ini(target="DCO", settings=None, failing=0.0, **options):
@@ -43,6 +44,7 @@ def oneline_table(study, record):
     verdict = Verdict(record.hits, record.closeness, record.likelihood)
     table = pd.DataFrame(study.columns(record, verdict))
     table["S1_mass_i"], table["S2_mass_i"] = conditions["S1_mass"], conditions["S2_mass"]
+    table = table.assign(**tally_columns(len(record), study.prior.total_mass(record.points)))
     return table.assign(FAILED=record.failed.astype(int), metallicity=study.metallicity)
 
 

@@ -21,6 +21,7 @@ from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
+from posydon_tracks.populations.contents import read_contents
 from posydon_tracks.populations.weights import weights_per_solar_mass
 from tests.environment import default_ini, needs_posydon
 from tests.full_disk import file_size_limit
@@ -261,7 +262,7 @@ def test_mark_is_restored_in_the_file_and_plain_jobs_stay_plain(tmp_path):
     plain = run_stock_job(toy_posydon.toy_ini(number_of_binaries=2), tmp_path)
     assert "sampling_weight" not in oneline(plain)
     mass = oneline(plain)[["S1_mass_i", "S2_mass_i"]].to_numpy().sum()
-    assert weights_per_solar_mass(plain).tolist() == pytest.approx([1 / mass] * 2)
+    assert read_contents(plain)[0].per_simulated_mass().tolist() == pytest.approx([1 / mass] * 2)
 
 
 @pytest.mark.parametrize("fraction", [1, 0])

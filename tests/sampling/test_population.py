@@ -10,6 +10,7 @@ from posydon_sampling.jobs.steering import LoneRun
 from posydon_sampling.population import read_population
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.populations.tally import tally_columns
 from posydon_tracks.populations.weights import weights_per_solar_mass
 from tests.sampling.populations import (
     oneline_table,
@@ -116,6 +117,43 @@ def test_merge_without_a_task_is_normalised_by_the_draws_it_has(oneline, path, c
 def test_file_that_would_give_a_wrong_rate_is_refused(oneline, path, spoil, message):
     with pytest.raises(InputError, match=message):
         weights_per_solar_mass(write_population(path, spoil(oneline)))
+
+
+def with_tally_up_to(rows, n_drawn):
+    """Return rows as the hook leaves them if the last one comes from an earlier generation."""
+    drawn = rows[:n_drawn]
+    mass = drawn[["S1_mass_i", "S2_mass_i"]].to_numpy().sum()
+    return drawn.assign(**tally_columns(n_drawn, mass))
+
+
+@pytest.mark.parametrize(
+    "tally",
+    [
+        lambda rows: rows,
+        lambda rows: with_tally_up_to(rows, 450),
+        lambda rows: rows.drop(columns=rows.filter(like="sampling_tally").columns),
+    ],
+    ids=["whole", "of an earlier generation", "none, as in release 0.1.0"],
+)
+def test_a_selection_is_weighted_only_if_it_comes_from_the_runs_that_it_shows(path, tally):
+    run, other = (sampled(entropy=seed, settings={"method": "prior"}) for seed in (1, 2))
+    hits = tally(run).query("sampling_hit")[-12:].assign(S1_mass_i=25.0, S2_mass_i=15.0)
+    weights = weights_per_solar_mass(write_population(path, hits, evolved=run))
+    np.testing.assert_allclose(weights, 1 / (600 * mean_mass()))
+    for evolved, message in [(run[::2], "lacked some tasks"), (pd.concat([run, other]), "a row")]:
+        with pytest.raises(InputError, match=message):
+            weights_per_solar_mass(write_population(path, hits, evolved))
+
+
+def test_one_lost_draw_in_600_is_noticed_in_a_selection(oneline, path):
+    with pytest.raises(InputError, match="lacked some tasks"):
+        read_population(write_population(path, oneline[:50], evolved=oneline[:-1]))
+
+
+def test_a_few_early_rows_do_not_vouch_for_a_whole_run(oneline, path):
+    rows = with_tally_up_to(oneline, 100).query("sampling_hit").assign(S1_mass_i=140.0)
+    with pytest.raises(InputError, match="highest sampling_index"):
+        read_population(write_population(path, rows, evolved=oneline))
 
 
 def test_what_is_no_population_is_refused(oneline, path):

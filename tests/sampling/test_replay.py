@@ -64,8 +64,9 @@ def replayed(source, indices):
 )
 def test_a_replay_keeps_the_weights_per_solar_mass(tmp_path, seeds, n_merged, indices):
     source = write_population(tmp_path / "p.h5", pd.concat(map(sampled, seeds))[:n_merged])
-    expected = weights_per_solar_mass(source)[list(indices)]
-    np.testing.assert_allclose(weights_per_solar_mass(replayed(source, indices)), expected)
+    expected = weights_per_solar_mass(source, within_target=True)[list(indices)]
+    found = weights_per_solar_mass(replayed(source, indices), within_target=True)
+    np.testing.assert_allclose(found, expected)
 
 
 def test_a_binary_repeats_only_with_the_states_and_the_end_in_the_file(tmp_path):

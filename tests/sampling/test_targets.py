@@ -136,7 +136,6 @@ def test_a_burst_is_the_birth_of_a_hole_with_a_radiating_disc():
         ("inspiral_time == 995_000_000", True),
         ("heavier_mass == 30", True),
         ("lighter_mass > 20", False),
-        ("donor_mass > -1", False),
         ("lighter_state in ('NS', 'WD')", False),
         ("S1_state != 'NS'", True),
     ],
@@ -315,3 +314,36 @@ def test_the_history_of_several_binaries_is_not_judged_as_one():
     with pytest.raises(InputError, match="several binaries"):
         target(history)
     assert list(history.groupby(level=0).apply(target)) == [True, False]
+
+
+@pytest.mark.parametrize("merger_time", [0.02, np.nan])
+@pytest.mark.parametrize("limit", ["delay_time < 1e8", "inspiral_time < 1e8", "time < 1e8"])
+def test_a_wrong_time_passes_no_limit_on_time(merger_time, limit):
+    rows = {
+        "time": np.array([0, 8e6, merger_time]),
+        "event": np.array(["ZAMS", None, "CO_contact"]),
+        **{f"S{star}_state": np.array(["BH"] * 3) for star in "12"},
+    }
+    with pytest.raises(InputError, match="from a time of 8000000 to"):
+        Target("BBH", limits=limit)(rows)
+    assert Target("BBH")(rows)
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ({"limits": ["state == 'RLO1'", "donor_mass < 3"]}, "two living stars"),
+        ({"observed": {"donor_mass": (3, 1)}}, "two living stars"),
+        ({"kind": "BBH", "limits": "CO_mass > 20"}, "heavier_"),
+        ({"kind": "GRB", "limits": "CO_spin > 0.5"}, "heavier_"),
+    ],
+)
+def test_a_role_that_the_binaries_meant_do_not_have_is_refused(target, message):
+    with pytest.raises(InputError, match=message):
+        Target(**target)
+
+
+def test_a_column_like_no_other_gets_a_short_message():
+    with pytest.raises(InputError, match=r"chirp_mass.*heavier_") as error:
+        Target(limits="xyzzy > 1")
+    assert len(str(error.value)) < 300

@@ -2,6 +2,8 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from scipy.stats import chi2
 
 from benchmarks.population_file import SETTINGS, sampling_columns, write_population
 from benchmarks.xlf_snapshots import from_durations, from_snapshots, sigmas
@@ -10,13 +12,16 @@ from posydon_sampling.priors.prior import Prior
 from posydon_tracks import InputError, TrackInterpolator
 from posydon_tracks.commands import main
 from posydon_tracks.histories import chunks
-from posydon_tracks.populations.formed_mass import require_plain_draws, simulated_per_formed
+from posydon_tracks.plots import plot_luminosity_function
+from posydon_tracks.populations.formed_mass import simulated_per_formed
+from posydon_tracks.populations.tally import tally_columns
 from posydon_tracks.xrays import exposure
 from posydon_tracks.xrays.census import read_census
 from posydon_tracks.xrays.emission import XrayModel
 from posydon_tracks.xrays.luminosity_function import luminosity_function
 from tests.environment import STANDIN, needs_data, needs_posydon
 from tests.tracks.histories import END, detached, history, overflow, until_black_hole
+from tests.tracks.test_plain_files import BY_SEPARATION, keep_only
 from tests.tracks.test_xrays import EDDINGTON, EDDINGTON_RATE, EFFICIENCY, ERG_PER_S
 
 PER_RATE = 0.5 * EFFICIENCY * ERG_PER_S
@@ -34,7 +39,8 @@ def steady_sources():
 
 @pytest.fixture
 def population(tmp_path):
-    return write_population(tmp_path / "population.h5", [steady_sources()])
+    columns = sampling_columns(np.ones(3), 40.0) | tally_columns(3, 120.0)
+    return write_population(tmp_path / "population.h5", [steady_sources()], columns)
 
 
 def test_unequal_weights_accumulate_from_the_bright_end(tmp_path):
@@ -42,7 +48,10 @@ def test_unequal_weights_accumulate_from_the_bright_end(tmp_path):
     path = write_population(tmp_path / "p.h5", [steady_sources()], columns)
     table = luminosity_function(path, luminosities=[1e36, 1e37, 1e38, 1e39], per="simulated")
     assert table["total"].tolist() == pytest.approx(np.array([102, 101, 100, 0]) * 1e6 / 75)
-    assert table["total_error"].iloc[0] == pytest.approx(np.sqrt(10002) * 1e6 / 75)
+    assert table["total_error"].iloc[0] >= np.sqrt(10002) * 1e6 / 75
+    assert table["total_effective_binaries"].tolist() == pytest.approx(
+        [102**2 / 10002, 101**2 / 10001, 1, 0]
+    )
     assert table["binaries"].tolist() == [3, 2, 1, 0]
 
 
@@ -60,7 +69,8 @@ def test_it_matches_an_analytic_population_with_unequal_weights(monkeypatch, chu
     table = luminosity_function(pd.concat(fading), weights=pd.Series(weights), luminosities=levels)
     each = weights * folding * np.log(peaks / levels[:, None]).clip(0)
     assert table["total"].to_numpy() == pytest.approx(each.sum(axis=1), rel=1e-3)
-    assert table["total_error"].to_numpy() == pytest.approx(np.linalg.norm(each, axis=1), rel=1e-3)
+    effective = each.sum(axis=1) ** 2 / np.square(each).sum(axis=1).clip(1e-99)
+    assert table["total_effective_binaries"].to_numpy() == pytest.approx(effective, rel=2e-3)
 
 
 @needs_data
@@ -125,7 +135,7 @@ def test_constant_star_formation_gives_the_function_of_a_burst(tmp_path):
     at_age = luminosity_function(path, per="simulated", age=5e7)
     assert at_age.loc[1e37, "total"] == pytest.approx(1 / 40)
     with pytest.raises(InputError, match="max_simulation_time"):
-        luminosity_function(path, duration=2e8)
+        luminosity_function(path, per="simulated", duration=2e8)
 
 
 def test_each_metallicity_has_its_own_mass(tmp_path):
@@ -152,14 +162,6 @@ def test_the_mass_formed_is_that_of_posydons_default_population(scheme):
     mean_mass = np.trapz(imf(masses) * masses * 1.35, masses)  # noqa: NPY201
     expected = wanted / drawn * Prior(run).mean_mass / mean_mass
     assert simulated_per_formed(oneline, run, 0.7) == pytest.approx(expected, rel=2e-3)
-
-
-BY_SEPARATION = {
-    "orbital_scheme": "separation",
-    "orbital_separation_scheme": "log_uniform",
-    "orbital_separation_min": 3.0,
-    "orbital_separation_max": 1e5,
-}
 
 
 def drawn_from(run, n=100_000):
@@ -194,14 +196,6 @@ def test_orbits_of_unknown_density_are_not_weighted_per_mass_formed(change):
         simulated_per_formed(drawn_from(SETTINGS, 5), SETTINGS | change, 0.7)
 
 
-@pytest.mark.parametrize("run", [SETTINGS, SETTINGS | BY_SEPARATION])
-def test_a_list_with_the_usual_masses_but_chosen_periods_is_not_taken_for_plain_draws(run):
-    oneline = drawn_from(run)
-    require_plain_draws(oneline, run)
-    with pytest.raises(InputError, match="not drawn from"):
-        require_plain_draws(oneline.assign(orbital_period_i=oneline["orbital_period_i"] / 2), run)
-
-
 def test_phases_without_rows_are_refused():
     weights = pd.Series([1.0])
     one_row = history(*until_black_hole(), *detached([3e6]), *overflow([3e6, 4e6], [-8, -8]))
@@ -222,7 +216,7 @@ def test_a_source_that_is_stopped_inside_its_track_counts_at_that_age():
 def test_a_run_that_stopped_too_early_is_refused(tmp_path):
     path = write_population(tmp_path / "p.h5", [steady_sources()], max_simulation_time=3e6)
     with pytest.raises(InputError, match="max_simulation_time"):
-        luminosity_function(path)
+        luminosity_function(path, per="simulated")
     stopped = source(0, [1e38] * 2, event=[np.nan, "maxtime"])
     with pytest.raises(InputError, match="max_simulation_time"):
         luminosity_function(stopped, weights=pd.Series([1.0]))
@@ -232,6 +226,7 @@ def test_a_run_that_dropped_xray_binaries_is_refused(tmp_path):
     miss = history({"step_names": "step_end", "time": 1e9, "event": "CUT_SHORT"}, index=3)
     frame = pd.concat([steady_sources(), miss])
     columns = sampling_columns(np.ones(4), 25.0) | {"sampling_xrb_dropped": False}
+    columns["sampling_complete"] = [True, True, True, False]
     whole = write_population(tmp_path / "xrb.h5", [frame], columns)
     assert luminosity_function(whole, per="simulated").loc[1e36, "total"] == pytest.approx(3e4)
     columns["sampling_xrb_dropped"] = [False, False, False, True]
@@ -242,14 +237,13 @@ def test_a_run_that_dropped_xray_binaries_is_refused(tmp_path):
 
 
 def test_a_selection_is_refused_unless_vouched_for(population):
-    whole = luminosity_function(population)
-    with pd.HDFStore(population) as store:
-        for table in ("history", "oneline"):
-            store.put(table, store[table].loc[[1, 2]], format="table")
+    whole = luminosity_function(population, per="simulated")
+    with pd.HDFStore(keep_only(population, 2)) as store:
+        store.put("history", store["history"].loc[[0, 1]], format="table")
     with pytest.raises(InputError, match="selection"):
         luminosity_function(population)
-    vouched = luminosity_function(population, selection_is_complete=True)
-    assert vouched.loc[1e37].equals(whole.loc[1e37])
+    vouched = luminosity_function(population, per="simulated", selection_is_complete=True)
+    assert vouched.loc[1e36, "total"] == pytest.approx(2 / 3 * whole.loc[1e36, "total"])
 
 
 def test_a_history_table_that_lost_binaries_is_refused(population):
@@ -259,9 +253,52 @@ def test_a_history_table_that_lost_binaries_is_refused(population):
         luminosity_function(population)
 
 
-def test_a_count_that_rests_on_few_binaries_is_said_to(population, caplog):
-    luminosity_function(population)
-    assert "worth only 3.0 binaries" in caplog.text
+def test_every_count_that_rests_on_few_binaries_is_said_to(caplog):
+    frame = pd.concat([source(k, [2e38 if k < 3 else 2e36] * 2) for k in range(40)])
+    table = luminosity_function(frame, weights=pd.Series(np.ones(40)), luminosities=[1e36, 1e38])
+    assert table["BH_effective_binaries"].tolist() == pytest.approx([40, 3])
+    assert "1 of the 2 counts, from 1e+38 to 1e+38 erg/s, are worth only 3.0" in caplog.text
+
+
+def test_equal_sources_have_poissons_interval_and_an_empty_bin_its_upper_limit():
+    table = luminosity_function(
+        steady_sources(), weights=pd.Series(np.full(3, 1e-6)), luminosities=[1e36, 1e38, 1e40]
+    )
+    counts = np.array([3, 1, 0])
+    assert table["total_high"].to_numpy() == pytest.approx(chi2.ppf(0.975, 2 * counts + 2) / 2)
+    assert table["total_low"].tolist() == pytest.approx([*chi2.ppf(0.025, [6, 2]) / 2, 0])
+    assert table["NS_high"].to_numpy() == pytest.approx(-np.log(0.025))
+    assert (table.filter(like="_error") > 0).all(axis=None)
+
+
+def test_the_summary_and_the_figure_give_intervals_limits_and_effective_binaries(
+    population, capsys
+):
+    table = luminosity_function(population, per="simulated", luminosities=[1e36, 1e40])
+    main(["xlf", str(population), "--per", "simulated", "--luminosities", "1e36", "1e40"])
+    seen, empty = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[2:])
+    assert (seen, empty) == ("1e+36 2.5e+04 5.16e+03 to 7.31e+04 3.0", "1e+40 0 below 3.07e+04 0.0")
+    ax = plot_luminosity_function(table, Figure().subplots())
+    assert ax.lines[-1].get_xydata().tolist() == [[1e40, table.loc[1e40, "total_high"]]]
+    assert [label.get_text() for label in ax.child_axes[0].get_xticklabels()] == ["3", "0"]
+
+
+def test_a_wrong_time_is_refused_if_an_xray_phase_depends_on_it():
+    weights = pd.Series([1.0])
+    with pytest.raises(InputError, match="from a time of 1000000 to nan"):
+        luminosity_function(source(0, [1e38] * 2, (1e6, np.nan)), weights=weights)
+    collapse = {"step_names": "step_SN", "S2_state": "BH"}
+    rows = overflow([1e6, 2e6], [-8, -8])
+    later = history(*until_black_hole(), *rows, collapse, {"step_names": "step_dco", "time": 0.02})
+    assert luminosity_function(later, weights=weights).loc[1e37, "total"] == 1e6
+
+
+def test_metallicities_with_different_priors_are_not_weighted_by_one_of_them(tmp_path):
+    columns = sampling_columns(np.ones(3), 40.0) | {"metallicity": [1, 0.1, 0.1]}
+    columns |= {"sampling_mean_mass": [40.0, 30.0, 30.0], "sampling_draws": [1, 2, 2]}
+    path = write_population(tmp_path / "p.h5", [steady_sources()], columns)
+    with pytest.raises(InputError, match="different priors"):
+        luminosity_function(path, metallicity=0.1)
 
 
 def test_births_from_a_min_time_on_are_not_taken_for_births_from_zero(tmp_path):
@@ -278,17 +315,6 @@ def test_births_from_a_min_time_on_are_not_taken_for_births_from_zero(tmp_path):
     assert (birth_span(0), birth_span(0.98e10)) == (1e10, None)
 
 
-def test_a_list_of_binaries_is_not_taken_for_draws_from_the_prior():
-    drawn = Prior(SETTINGS).transform(
-        np.random.default_rng(0).random((2000, Prior(SETTINGS).n_dim))
-    )
-    oneline = pd.DataFrame(drawn).add_suffix("_i")
-    require_plain_draws(oneline, SETTINGS)
-    for listed in (oneline.query("S1_mass_i > 15"), oneline.query("S2_mass_i > S1_mass_i / 2")):
-        with pytest.raises(InputError, match="not drawn from"):
-            require_plain_draws(listed, SETTINGS)
-
-
 def test_a_damaged_history_is_one_message(population):
     history = pd.read_hdf(population, "history")
     history.to_hdf(population, key="history", format="table", complevel=1)
@@ -296,6 +322,11 @@ def test_a_damaged_history_is_one_message(population):
         file["history/table"].id.write_direct_chunk((0,), b"not compressed")
     with pytest.raises(InputError, match="is damaged"):
         luminosity_function(population)
+
+
+def test_every_decade_can_be_looked_up(population):
+    table = luminosity_function(population, per="simulated")
+    assert table.loc[[1e35, 1e36, 1e37, 1e38, 1e39, 1e40, 1e41, 1e42], "binaries"].sum() == 9
 
 
 def test_the_failed_share_is_reported():

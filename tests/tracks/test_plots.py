@@ -78,7 +78,7 @@ def test_error_curves_are_cumulative_distributions(ax):
 
 
 def test_the_luminosity_function_has_its_unit_even_without_sources(tmp_path, ax):
-    table = luminosity_function(write_population(tmp_path / "p.h5", [LIFE]))
+    table = luminosity_function(write_population(tmp_path / "p.h5", [LIFE]), per="simulated")
     assert plots.plot_luminosity_function(table, ax).get_ylabel().endswith("/yr")
     assert [text.get_text() for text in ax.texts] == ["No X-ray binary"]
 

@@ -198,3 +198,70 @@ def test_histories_that_the_sampler_dropped_are_never_used():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def drift():
+    """The period runs from 2 to 12 days in 1 Myr, between two rows."""
+    return history(*until_black_hole(), *overflow([1e6, 2e6], [-9, -8], orbital_period=[2.0, 12.0]))
+
+
+@pytest.mark.parametrize(
+    ("condition", "years"),
+    [
+        ("abs(orbital_period - 5.6) < 0.5", 1e5),
+        ("abs(orbital_period - 2.02) < 0.001", 200),
+        ("abs(orbital_period - 11.99) < 0.001", 200),
+        ("(orbital_period - 5.6) ** 2 < 1e-4", 2000),
+        ("abs(abs(orbital_period - 6.3) - 2) <= 0.01", 4000),
+        ("not abs(log10(orbital_period / 5)) > 0.001", 5e5 * (10**0.001 - 10**-0.001)),
+        ("orbital_period * (10.6 - orbital_period) > 28.0899", 2000),
+        ("orbital_period.between(5.2, 5.21)", 1000),
+        ("floor(100 * orbital_period) == 520", 1000),
+        (lambda rows: abs(rows["orbital_period"] - 5.6) < 0.001, 200),
+        (lambda rows: (rows["orbital_period"] > 5.2) & (rows["orbital_period"] < 5.21), 1000),
+        (lambda rows: np.isclose(rows["orbital_period"], 5.3, rtol=0, atol=0.01), 2000),
+        (lambda rows: np.abs(np.where(True, rows["orbital_period"], 0) - 5.6) < 0.001, 200),
+    ],
+)
+def test_a_narrow_window_is_found_however_it_is_written(condition, years):
+    episodes = TimeSeries(drift()).episodes(condition, "step_names == 'step_CO_HMS_RLO'")
+    assert episodes["duration"].sum() == pytest.approx(years, rel=1e-4)
+
+
+@pytest.mark.parametrize("merger_time", [0.02, np.nan, np.inf])
+def test_time_that_runs_backwards_is_refused(merger_time):
+    merger = {"step_names": "step_dco", "time": merger_time, "event": "CO_contact"}
+    frame = pd.concat([ramp(), history(*until_black_hole(), merger, index=1)])
+    series = TimeSeries(frame)
+    for call in (series.episodes, lambda: series.at_age(1e9), lambda: series.life(1)):
+        with pytest.raises(InputError, match=r"Binary 1 goes from a time of 1000000 to"):
+            call()
+    assert TimeSeries(frame, binaries=[0]).episodes()["duration"].tolist() == [4e6]
+
+
+@pytest.mark.parametrize("state", ["RLO1", "contact"])
+@pytest.mark.parametrize(
+    "condition",
+    ["donor_mass < accretor_mass", lambda rows: rows["donor_mass"] < rows["accretor_mass"]],
+)
+def test_donor_and_accretor_are_not_silently_missing_for_two_living_stars(condition, state):
+    algol = overflow([0, 1e6], [-6, -6], S1_mass=[21.0, 17.0], state=[state] * 2)
+    algol = [row | {"step_names": "step_HMS_HMS"} for row in algol]
+    collapse = {"step_names": "step_SN", "S1_state": "BH", "S1_mass": 10.0}
+    series = TimeSeries(history(*algol, collapse, *overflow([1e6, 3e6], [-8, -8], S2_mass=[20, 0])))
+    with pytest.raises(InputError, match="two living stars of binary 0"):
+        series.time_spent(condition)
+    compact = series.time_spent(condition, "accretor_state in ['WD', 'NS', 'BH']")
+    assert compact["duration"].item() == pytest.approx(1e6)
+    assert series.time_spent("donor_mass < 3")["duration"].item() == pytest.approx(3e5)
+
+
+def test_a_binary_counts_as_often_as_a_resampling_lists_it():
+    series = TimeSeries(pd.concat([ramp(0), ramp(1), ramp(2)]), binaries=[2, 0, 2])
+    assert series.episodes().index.tolist() == [0, 2, 2]
+
+
+def test_a_step_that_moved_the_clock_and_then_failed_leaves_a_whole_history(tmp_path):
+    frame = history({"state": "ERR", "event": "FAILED", "step_names": "", "time": 1e6})
+    series = TimeSeries(write_population(tmp_path / "p.h5", [frame]))
+    assert series.at_age(2e6)["status"].tolist() == ["failed"]

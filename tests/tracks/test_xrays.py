@@ -157,3 +157,44 @@ def test_bad_options_are_named(options, message):
 def test_a_missing_column_names_the_ini_line():
     with pytest.raises(InputError, match=r"'lg_wind_mdot' to only_select_columns in \[SingleStar"):
         xray_luminosity(history(**WINDY).drop(columns="S2_lg_wind_mdot"))
+
+
+@pytest.mark.parametrize("lg_rate", [np.nan, -99.0, -40.0])
+def test_the_row_that_ends_a_detached_phase_in_overflow_is_fed_by_the_wind(lg_rate):
+    found = emission(WINDY | {"state": "RLO2", "lg_mtransfer_rate": lg_rate})
+    assert (found["luminosity"], found["mode"]) == (emission(WINDY)["luminosity"], "wind")
+
+
+@pytest.mark.parametrize("duty_cycle", [None, 0.01])
+@pytest.mark.parametrize("lg_rate", [-60.0, -20.0, -13.0])
+def test_the_trickle_of_a_detached_binary_makes_no_outbursts(lg_rate, duty_cycle):
+    options = {"discs": "transient", "transient_duty_cycle": duty_cycle}
+    trickle = {"lg_mtransfer_rate": lg_rate}
+    assert emission(BLACK_HOLE | trickle, **options)["luminosity"] == 0
+    assert emission(fed_at(10**lg_rate), **options)["luminosity"] < 2e32
+    assert emission(BE_STAR | trickle, **options)["mode"] == "Be"
+
+
+def test_outbursts_of_a_detached_binary_radiate_no_more_than_is_supplied():
+    row = BLACK_HOLE | {"lg_mtransfer_rate": -11.0}
+    found = emission(row, discs="transient", transient_duty_cycle=0.01)
+    assert found["luminosity"] * found["visibility"] == pytest.approx(emission(row)["luminosity"])
+
+
+@pytest.mark.parametrize("column", ["orbital_period", "eccentricity", "S2_log_R", "S2_log_L"])
+def test_a_luminosity_that_depends_on_an_unknown_value_is_unknown(column):
+    assert np.isnan(emission(WINDY | {column: np.nan})["luminosity"])
+    known = emission(fed_at(1e-8))["luminosity"]
+    assert emission(fed_at(1e-8) | WINDY | {column: np.nan})["luminosity"] == known
+
+
+def test_outbursts_in_an_unknown_orbit_are_unknown():
+    assert np.isnan(
+        emission(fed_at(1e-9) | {"orbital_period": np.nan}, discs="transient").luminosity
+    )
+
+
+def test_time_within_a_narrow_band_of_luminosity():
+    series = TimeSeries(history(*until_black_hole(), *overflow([1e6, 3e6], [-10, -8])))
+    spent = series.time_spent(lambda rows: abs(XrayModel().luminosity(rows) / 1e36 - 1) < 0.01)
+    assert spent["duration"][0] == pytest.approx(1e6 * np.log10(1.01 / 0.99), rel=1e-4)

@@ -17,7 +17,7 @@ import numpy as np
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.simulator import Outcomes
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.hdf5 import NewerFormatError, read_arrays, read_versioned, write_arrays
+from posydon_tracks.base.hdf5 import NewerFormatError, read_arrays, write_arrays
 from posydon_tracks.base.locks import LockedError, locked
 
 KIND = "posydon-sampling checkpoint"
@@ -150,10 +150,8 @@ class Checkpoint:
         block_of, sizes = np.full(n, -1, np.int32), np.zeros(n, np.int64)
         blanks: list[Outcomes] = []
         for block, path in enumerate(paths):
-            with read_versioned(path, KIND, VERSION) as file:
-                blanks = [Outcomes.join([*blanks, Outcomes(*(file[k][:0] for k in _OUTCOMES))])]
-            [summary] = self._read(path, ["summary"])
-            summary = summary[summary["index"] < n]
+            blanks = [Outcomes.join([*blanks, read(path).select(0, 0)])]
+            summary = read(path).summary[read(path).summary["index"] < n]
             block_of[summary["index"]] = block
             sizes[summary["index"]] = summary["n_rows"]
         [blank] = blanks

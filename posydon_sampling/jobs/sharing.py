@@ -10,6 +10,7 @@ import dataclasses
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -31,6 +32,7 @@ _LEDGER, _RECORD = "sampling ledger", "sampling record"
 _LEDGER_SCALARS = ("fingerprint", "seed", "n", "n_tasks", "spent")
 # A claim is this share of its task's draws, or of those it has finished if that is more.
 SMALLEST_CLAIM, CLAIM_GROWTH = 0.01, 0.1
+SECONDS_PER_DRAW = 0.01  # Many times what drawing takes; the other tasks wait for a generation.
 
 
 @dataclasses.dataclass
@@ -116,13 +118,15 @@ class SharedRun:
         self.n_draws = study.n // n_tasks + (task < study.n % n_tasks)
         self._folder = batches.with_name(f"{batches.name}_shared")
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._lock = self._folder / "lease"
+        self._locked = partial(
+            locked, self._folder / "lease", longest_work=SECONDS_PER_DRAW * study.n
+        )
         self._ledger = self._folder / "ledger.h5"
         self._told: list[Record] = []
         self.tally = 0, 0.0
         self._masses: list[float] = []  # Of each generation.
         wanted = _Ledger(study.fingerprint, study.seed, study.n, n_tasks, dict(inputs or {}))
-        with locked(self._lock):
+        with self._locked():
             if not (batches.exists() and self._ledger.exists()):
                 self._begin(wanted, batches)
             ledger = _Ledger.read(self._ledger)
@@ -140,7 +144,7 @@ class SharedRun:
         n_done = 0
         while n_done < self.n_draws:
             wanted = max(1, round(SMALLEST_CLAIM * self.n_draws), round(CLAIM_GROWTH * n_done))
-            with locked(self._lock) as confirm:
+            with self._locked() as confirm:
                 ledger = self._read_ledger()
                 if self._earlier_claims:
                     start, end = self._earlier_claims.pop(0)
@@ -158,7 +162,7 @@ class SharedRun:
     def tell(self, record: Record) -> None:
         """Publish the outcomes of draws; the task's first ones replace any from before."""
         self._told = [Record.join([*self._told, record])]
-        with locked(self._lock):
+        with self._locked():
             self._read_ledger()
             _write(self._told[0], self._folder / f"task_{self._task}.h5")
 

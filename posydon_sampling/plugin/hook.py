@@ -61,10 +61,11 @@ class SamplingHook(EvolveHooks):
         population.number_of_binaries = int(population.number_of_binaries)  # Given as 1e6.
         _show_log()
         _ = study.warm_start  # A bad file should be refused before the grids load.
+        sections = sections_of(population.population_properties)  # Loading takes keys out.
         if not population.population_properties.steps_loaded:
-            check_steps(sections_of(population.population_properties))
+            check_steps(sections)
             population.population_properties.load_steps(RNG=population.RNG)
-        run = join_run(population, study)
+        run = join_run(population, study, sections)
         for options in (population.kwargs, population.manager.kwargs):
             options["orbital_scheme"] = study.options["orbital_scheme"]
 

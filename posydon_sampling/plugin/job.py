@@ -8,7 +8,7 @@ from posydon.popsyn.binarypopulation import BinaryPopulation
 from posydon_sampling.jobs.sharing import SharedRun
 from posydon_sampling.jobs.steering import LoneRun
 from posydon_sampling.plugin.inputs import posydon_inputs
-from posydon_sampling.plugin.sections import literals, sections_of
+from posydon_sampling.plugin.sections import literals
 from posydon_sampling.priors.prior import marked
 from posydon_sampling.studies.inputs import code_of, settings_of
 from posydon_sampling.studies.settings import SECTION, Settings, require_saved_masses
@@ -16,6 +16,7 @@ from posydon_sampling.studies.streams import run_seed
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.ini.file import Sections
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION, POPULATION_KEYS
 
 # What POSYDON itself adds to a population's options, or takes only from Python.
@@ -62,13 +63,13 @@ def read_study(population: BinaryPopulation, arguments: dict[str, Any], n_runs: 
     return Study(settings, options, population.metallicity, seed)
 
 
-def join_run(population: BinaryPopulation, study: Study) -> LoneRun | SharedRun:
+def join_run(population: BinaryPopulation, study: Study, steps: Sections) -> LoneRun | SharedRun:
     """Return the run that this job draws from: its own, or the one that its array shares."""
     if not _has_tasks(population):
         return LoneRun(study)
     batches = Path(population.kwargs.get("temp_directory", "batches")).absolute()
     run = SharedRun(
-        study, batches, int(population.rank), int(population.size), _inputs(population, study)
+        study, batches, int(population.rank), int(population.size), _inputs(study, steps)
     )
     for unfinished in batches.glob(f"*_evolution.batch.{population.rank}"):
         unfinished.unlink()
@@ -79,9 +80,8 @@ def _has_tasks(population: BinaryPopulation) -> bool:
     return population.JOB_ID is not None or population.comm is not None
 
 
-def _inputs(population: BinaryPopulation, study: Study) -> dict[str, str]:
+def _inputs(study: Study, steps: Sections) -> dict[str, str]:
     """Return the settings, code and data that every task of an array has to share."""
-    sections = sections_of(population.population_properties)
     options = {key: value for key, value in study.options.items() if key not in _NOT_SHARED}
-    sections[OPTIONS_SECTION] = literals(options)
+    sections = {**steps, OPTIONS_SECTION: literals(options)}
     return settings_of(sections) | code_of(sections) | posydon_inputs(sections, study.metallicity)

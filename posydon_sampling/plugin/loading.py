@@ -36,7 +36,9 @@ def load_population(
     ini.set(OPTIONS_SECTION, "use_MPI", False)
     ini.section("BinaryStar_output")
     with _errors_named(ini), tempfile.TemporaryDirectory() as folder:
-        ini.write(path := str(Path(folder, "params.ini")))
+        # POSYDON reads it in the node's locale, and the escapes stand for the same text.
+        path = str(Path(folder, "params.ini"))
+        Path(path).write_bytes(ini.text.encode("ascii", "backslashreplace"))
         options, steps = binarypop_kwargs_from_ini(path), simprop_kwargs_from_ini(path)
         options |= {"JOB_ID": None, "metallicities": [study.metallicity]}
         properties = SimulationProperties(**steps)

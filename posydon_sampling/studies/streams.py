@@ -1,5 +1,6 @@
 """Random numbers: one stream for each binary, and kicks at chosen quantiles."""
 
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,10 +29,17 @@ def metallicity_key(metallicity: float) -> int:
 
 
 def reseed(generator: np.random.Generator, seed: int, metallicity: float, index: int) -> None:
-    """Put `generator` at the start of one binary's own stream."""
+    """Put `generator` at the start of one binary's own stream.
+
+    The global generators are seeded too, or a step that uses them would draw the same numbers in
+    every forked worker, and other ones in a replay.
+    """
     key = (metallicity_key(metallicity), int(index))
     fresh = type(generator.bit_generator)(np.random.SeedSequence(int(seed), spawn_key=key))
     generator.bit_generator.state = fresh.state
+    words = np.random.SeedSequence(int(seed), spawn_key=(*key, 0)).generate_state(4)
+    np.random.seed(words)  # noqa: NPY002
+    random.seed(words.tobytes())
 
 
 class KickGenerator(np.random.Generator):

@@ -4,12 +4,14 @@ They are found by reading the source and running none of it, so imports inside f
 """
 
 import ast
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from glob import escape, glob
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ _CHECKED_ELSEWHERE = re.compile(r"posydon(_tracks|_sampling)?(?!\.user_modules)(
 _OUTPUT = ("*_Zsun_population*.h5", "*.log", "*.out", "*.err", "*.pyc", ".*")
 _WRITER = re.compile(r"write.*|save.*|to_(csv|hdf|json|pickle|parquet)|.*FileHandler|basicConfig")
 _WRITING_MODE = re.compile(r"[wax][bt+]*")
+_DIFFERS_BY_JOB = re.compile("SLURM|PBS_|LSB_|SGE_|OMPI_|PMI|OMP_|HOSTNAME$|USER$|TMPDIR$")
 
 OUTPUT = "an output"
 """Stands for the checksum of each pattern under ``output_files``."""
@@ -108,6 +111,12 @@ class UserCode:
         # Comments and layout may change.
         self.checksums[f"the source of {label}"] = checksum(ast.unparse(tree).encode())
         texts = set(_texts(tree))
+        for name in filterfalse(_DIFFERS_BY_JOB.match, _variables(tree)):
+            value = os.environ.get(name, "")
+            is_place = os.path.exists(value)  # noqa: PTH110
+            texts |= {value} if is_place else set()
+            found = "a path" if is_place else checksum(os.fsencode(value)) if value else "empty"
+            self.checksums[f"the environment variable {name}"] = found
         self._texts |= texts
         self._folders.append(path.parent)
         for text in sorted(texts):
@@ -182,6 +191,11 @@ def _imported(tree: ast.AST, package: str) -> Iterator[str]:
                 yield from (f"{module}.{alias.name}" for alias in node.names)
         elif isinstance(node, ast.Call) and _called(node) in ("import_module", "__import__"):
             yield from (text for argument in node.args[:1] for text in _texts(argument))
+
+
+def _variables(tree: ast.AST) -> list[str]:
+    """Return the environment variables that the code reads by name."""
+    return re.findall(r"(?:environ\[|environ\.get\(|getenv\()'(\w+)'", ast.unparse(tree))
 
 
 def _called(call: ast.Call) -> str:

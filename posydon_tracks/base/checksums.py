@@ -1,5 +1,6 @@
 """Short names for the content of files, wherever they lie and whatever their dates."""
 
+import functools
 import hashlib
 import os
 import re
@@ -32,7 +33,12 @@ def file_checksum(path: PathLike) -> str:
     if status.st_size < LARGE_FILE or abs(time.time() - status.st_ctime) < SETTLED:
         return _read_checksum(path)
     stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode()
-    note = cache_folder() / f"file_{checksum(os.fsencode(path))}_{checksum(stamp)}.checksum"
+    name = f"file_{checksum(os.fsencode(path))}_{checksum(stamp)}.checksum"
+    return _looked_up(path, cache_folder() / name)
+
+
+@functools.cache  # for a job that can keep no note
+def _looked_up(path: Path, note: Path) -> str:
     if known := _noted(note):
         return known
     with one_job_first(note.with_suffix(".lease")):

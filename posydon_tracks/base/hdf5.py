@@ -142,6 +142,8 @@ def read_arrays(path: PathLike, kind: str, version: int, names: Iterable[str]) -
     with read_versioned(path, kind, version) as file:
         arrays = []
         for name in names:
+            if not isinstance(file[name], h5py.Dataset):
+                raise InputError(f"{path} is damaged: {name!r} is no array.")
             arrays.append(array := file[name][()])
             if file.attrs["format_version"] > 1 and file[name].attrs["checksum"] != _checksum(
                 array

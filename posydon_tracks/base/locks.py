@@ -19,9 +19,10 @@ class LockedError(TimeoutError):
 
 
 @contextmanager
-def locked(path: Path, wait: bool = True) -> Iterator[Callable[[], None]]:
+def locked(path: Path, wait: bool = True, longest_work: float = 0) -> Iterator[Callable[[], None]]:
     """Hold the lock file at `path`. Without `wait`, give up once its holder is seen to live.
 
+    Otherwise wait `PATIENCE` more seconds than the `longest_work` that a holder may have.
     A job that is suspended loses its lock. So this yields a function, to be called before each
     write, that raises `LockedError` if the lock is no longer ours.
     """
@@ -37,7 +38,7 @@ def locked(path: Path, wait: bool = True) -> Iterator[Callable[[], None]]:
             raise LockedError(f"Another job took over {path} while this one was suspended.")
 
     try:
-        held = lease.acquire(PATIENCE, cancel_check=None if wait else holder_lives)
+        held = lease.acquire(PATIENCE + longest_work, cancel_check=None if wait else holder_lives)
     except Timeout:
         raise LockedError(f"Another job holds {path}, and does not let go.") from None
     with held:

@@ -36,7 +36,9 @@ def file_stem(metallicity: float) -> str:
 def data_files(sections: Sections, metallicity: float, data: Path) -> Iterator[DataFile]:
     """Yield the files for one metallicity, where `data` is POSYDON's ``POSYDON_data`` folder."""
     stem, paths = file_stem(metallicity), sections.get("grid_paths", {})
-    folders = {key: Path(paths.get(f"{key}_path") or data / name) for key, name in _FOLDERS.items()}
+    folders = {
+        key: Path(str(paths.get(f"{key}_path") or data / name)) for key, name in _FOLDERS.items()
+    }
     matches = False
     for step in imports(sections):
         stock_keys = {} if step.is_users else STEPS.get(step.source, {}).get(step.name, {})
@@ -60,5 +62,5 @@ def _grid_files(step: Import, folder: Path, stem: str) -> Iterator[DataFile]:
     ends_on_track = is_needed and step.source == TRACK_MODULE and end_state == "track"
     if method != "nearest_neighbour" and not ends_on_track:
         place = options.get("interpolation_path") or folder / "interpolators" / str(method)
-        path = Path(place, options.get("interpolation_filename") or f"{stem}.pkl")
+        path = Path(str(place), str(options.get("interpolation_filename") or f"{stem}.pkl"))
         yield DataFile(f"the interpolator of [{step.section}]", path, is_needed)

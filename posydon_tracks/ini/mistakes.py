@@ -87,6 +87,9 @@ def _sections(sections: Sections) -> Iterator[Check]:
         if name in GRID_SECTIONS and values.get("grid_path") is not None:
             key = f"{name.removeprefix('step_')}_path"
             yield _refuse(f"POSYDON ignores grid_path in [{name}]. Set {key} in [grid_paths].")
+    for key, folder in sections.get("grid_paths", {}).items():
+        if not isinstance(folder, str | None) or str(folder).endswith(".h5"):
+            yield _refuse(f"{key} in [grid_paths] must be a folder in quotes, not {folder!r}.")
     hooks = [key for key in sections.get(HOOKS, ()) if "extra" not in key]
     for key in hooks:
         if key.startswith("import_") and not 0 < int(key.removeprefix("import_")) < len(hooks):

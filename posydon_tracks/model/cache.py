@@ -19,7 +19,8 @@ def cached_model(grid: PathLike, method: str) -> TrackInterpolator:
     """Return the model of a grid, fitting it unless the cache holds one for the same content."""
     require_file(grid)
     code = source_checksum(Path(__file__).parents[1])
-    path = cache_folder() / f"{method}_{file_checksum(grid)}_{code}.h5"
+    content = file_checksum(grid)
+    path = cache_folder() / f"{method}_{content}_{code}.h5"
     if model := _load_if_whole(path):
         return model
     with one_job_first(path.with_suffix(".lease")):
@@ -27,6 +28,8 @@ def cached_model(grid: PathLike, method: str) -> TrackInterpolator:
             return model
         logger.info("Fitting tracks to %s, once; the model goes to %s.", grid, path.parent)
         model = TrackInterpolator.fit(grid, method=method)
+        if file_checksum(grid) != content:
+            raise InputError(f"{grid} changed while it was read. Start again once it is whole.")
         try:
             return _load_if_whole(path) or _keep(model, path)
         except OSError as error:

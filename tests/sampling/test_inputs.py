@@ -29,6 +29,7 @@ class Step:
         importlib.import_module("by_name")
         np.loadtxt(os.path.join("tables", "yields.txt"))
         np.loadtxt(f"opacity_{binary.metallicity}.dat")
+        os.environ.get("KICK_FACTOR"), os.environ["SLURM_JOB_ID"]
         with open("seen.txt", "a") as file:
             file.write("SIGMA")
 """
@@ -99,6 +100,15 @@ def test_comments_outputs_unrelated_files_and_a_move_of_the_folder_change_nothin
         append(name)
     monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}_moved")))
     assert run(20) == 20
+
+
+def test_an_environment_variable_counts_unless_the_scheduler_sets_it(monkeypatch):
+    run(10)
+    monkeypatch.setenv("SLURM_JOB_ID", "8")
+    assert run(20) == 20
+    monkeypatch.setenv("KICK_FACTOR", "0")
+    with pytest.raises(InputError, match="KICK_FACTOR was empty"):
+        run(30)
 
 
 def test_a_file_that_the_run_writes_can_be_declared_afterwards():

@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -17,6 +19,15 @@ def test_each_binary_has_its_own_repeatable_stream():
     keys = [(1, 1.0, 0), (1, 1.0, 1), (1, 0.1, 0), (2, 1.0, 0)]
     assert len({first(*key) for key in keys}) == len(keys)
     assert first(1, 1, 0) == first(np.int64(1), 1.0, np.int64(0))
+
+
+def test_a_step_that_uses_the_global_generators_gets_each_binarys_own_numbers():
+    def first(index):
+        reseed(generator := np.random.default_rng(), 1, 1.0, index)
+        return generator.random(), np.random.random(), random.random()  # noqa: NPY002
+
+    assert first(0) == first(0)
+    assert len({*first(0), *first(1)}) == 6
 
 
 def test_any_entropy_gives_a_seed_that_fits_a_column():

@@ -13,6 +13,7 @@ import pytest
 
 from posydon_tracks.base import checksums
 from posydon_tracks.base.cache_folder import CACHE_VARIABLE, UNUSED_DAYS
+from posydon_tracks.base.errors import InputError
 from posydon_tracks.model.cache import cached_model
 from posydon_tracks.model.interpolator import TrackInterpolator
 from tests.environment import ROOT
@@ -77,6 +78,7 @@ def test_a_chmod_or_a_staged_copy_keeps_the_one_model_file(grid, tmp_path, fits)
 
 def test_a_grid_is_read_whole_by_the_first_job_only(grid, monkeypatch):
     n_nodes = len(cached_model(grid, "nearest").grid)
+    checksums._looked_up.cache_clear()
     monkeypatch.setattr(checksums, "_read_checksum", pytest.fail)
     assert len(cached_model(grid, "nearest").grid) == n_nodes
 
@@ -146,3 +148,10 @@ def test_without_a_writable_cache_the_model_is_fitted_in_memory(grid, monkeypatc
     monkeypatch.setenv(CACHE_VARIABLE, str(grid / "below a file"))
     assert len(cached_model(grid, "nearest").grid) > 0
     assert CACHE_VARIABLE in caplog.text
+
+
+def test_a_grid_that_changes_during_the_fit_leaves_no_model(grid, tmp_path, monkeypatch):
+    monkeypatch.setattr(TrackInterpolator, "fit", lambda *_, **__: grid.write_bytes(b"other"))
+    with pytest.raises(InputError, match="changed while it was read"):
+        cached_model(grid, "nearest")
+    assert not models(tmp_path)

@@ -73,6 +73,7 @@ def check(*edits):
         ("CE.step_CEE", "CE.step_CE", "Did you mean 'posydon.binary_evol.CE.step_CEE'"),
         ("[step_SN]", "[step_sn]", "Did you mean 'step_SN'"),
         ("import = ['posydon.binary_evol.SN", "imprt = ['posydon.binary_evol.SN", "needs import"),
+        ("[step_CE]", "[grid_paths]\nHMS_HMS_path = 'a.h5'\n[step_CE]", "must be a folder"),
         ("_1 =", "_5 =", "POSYDON skips import_5"),
         ("kwargs_1 = {}", "kwargs_1 = None", "must be a dict"),
         ("Kroupa2001", "Kroupa01", "Did you mean 'Kroupa2001'"),

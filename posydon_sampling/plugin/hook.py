@@ -25,6 +25,7 @@ from posydon_sampling.plugin.sections import sections_of
 from posydon_sampling.studies.settings import SECTION, read_settings
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.mistakes import check_ini, check_steps
+from posydon_tracks.physics.time_order import TimeOrderError
 from posydon_tracks.plugin.host import require_posydon
 
 _stock_evolve = BinaryPopulation.evolve
@@ -104,6 +105,8 @@ class _SteeredGenerator:
             return
         try:
             self._verdict = self._study.targets.judge(binary_rows(binary))
+        except TimeOrderError:
+            raise  # POSYDON fails this one binary.
         except Exception as error:
             # Raised here, POSYDON would take it for a failed binary and go on.
             self._target_error = error

@@ -14,18 +14,12 @@ from posydon.popsyn.io import binarypop_kwargs_from_ini, simprop_kwargs_from_ini
 from posydon.utils.posydonerror import POSYDONError
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
-from posydon_sampling.plugin.inputs import posydon_inputs
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from posydon_tracks.plugin.host import GET_DATA
 from posydon_tracks.plugin.supernova_models import LeanInterpolator, unread_models
-
-
-def grid_sizes(ini: IniFile, metallicity: float) -> dict[str, str]:
-    """Return what identifies POSYDON and its data."""
-    return posydon_inputs(ini.as_dict(), metallicity)
 
 
 def load_population(

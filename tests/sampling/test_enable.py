@@ -64,6 +64,7 @@ def test_windows_file_with_a_bare_metallicity_gives_the_clean_files_study(path):
         ("binaries = 10", "binaries = 1e12", ["--target", "DCO"], "number_of_binaries"),
         ("include_S2 = True", "include_S2 = False", ["--target", "DCO"], "include_S2"),
         ("", "", ["--target", "DCO", "--warm-start", "lost.h5"], "warm_start: There is no file"),
+        ("'state', 'mass'", "'mass', 'state' 'spin'", ["--target", "DCO"], "comma is missing"),
         ("[1.0]", "[1.0, 1]", ["--target", "DCO"], "each metallicity once"),
     ],
 )

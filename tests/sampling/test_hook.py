@@ -227,6 +227,18 @@ def test_error_in_a_users_target_stops_the_run(tmp_path):
         run_stock_job(sampled_ini({"function": f"{__name__}:broken"}), tmp_path)
 
 
+def test_a_binary_whose_time_runs_backwards_fails_alone(tmp_path, monkeypatch):
+    step = toy_posydon.Step.__call__
+
+    def backwards_once(self, binary):
+        step(self, binary)
+        binary.time = -1e8 if binary.index == 2 else binary.time
+
+    monkeypatch.setattr(toy_posydon.Step, "__call__", backwards_once)
+    path = run_stock_job(sampled_ini(ANYTHING, number_of_binaries=4), tmp_path)
+    assert list(oneline(path)["FAILED"]) == [0, 0, 1, 0]
+
+
 def test_run_in_which_most_binaries_fail_stops_early(tmp_path):
     with pytest.raises(InputError, match=r"of \d\d binaries failed.*made to fail"):
         run_stock_job(sampled_ini(failing=0.95, number_of_binaries=1000), tmp_path)

@@ -10,6 +10,9 @@ from posydon_tracks.ini.imports import Import, imports
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS
 from posydon_tracks.ini.stock_values import STEPS, SUPERNOVA_TABLES
 
+FINDS_ITS_GRID = "HMS_HMS_RLO_TrackStep"
+"""The one step that needs no ``grid_path`` outside the four sections that POSYDON gives one."""
+
 _FOLDERS = {
     "HMS_HMS": "HMS-HMS",
     "CO_HMS_RLO": "CO-HMS_RLO",
@@ -47,6 +50,8 @@ def data_files(sections: Sections, metallicity: float, data: Path) -> Iterator[D
             yield from _grid_files(step, folders[step.section.removeprefix("step_")], stem)
         elif isinstance(folder := step.options.get("grid_path"), str):
             yield from _grid_files(step, Path(folder), stem)
+        elif step.name == FINDS_ITS_GRID or (step.is_users and "HMS_HMS_RLO" in step.section):
+            yield from _grid_files(step, data / "HMS-HMS_RLO", stem)
         if tables := SUPERNOVA_TABLES.get(str(step.options.get("mechanism"))):
             yield DataFile(f"the tables of [{step.section}]", data / tables, not step.is_users)
     for grid in ("single_HMS", "single_HeMS"):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from posydon_tracks.ini.data_files import data_files
+from posydon_tracks.ini.data_files import FINDS_ITS_GRID, data_files
 from posydon_tracks.ini.enable import GRID_SECTIONS
 from posydon_tracks.ini.file import IniFile
 from posydon_tracks.ini.imports import imports, module_file
@@ -61,5 +61,6 @@ def _data(ini: IniFile) -> Iterator[str]:
                 )
     for step in imports(ini.as_dict()):
         is_grid_step = not step.is_users and "interpolation_method" in step.options
-        if is_grid_step and step.section not in GRID_SECTIONS and not step.options.get("grid_path"):
+        gets_path = step.section in GRID_SECTIONS or step.name == FINDS_ITS_GRID
+        if is_grid_step and not (gets_path or step.options.get("grid_path")):
             yield f"[{step.section}] needs grid_path, the folder of its grid."

@@ -121,6 +121,12 @@ def test_a_step_that_ends_on_its_track_needs_no_interpolator(end_state, n_interp
     assert paths == {*grids, "data/Sukhbold+16", *[interpolator] * n_interpolators}
 
 
+def test_the_grid_of_two_overflowing_stars_is_an_input_without_a_grid_path():
+    sections = {"step_HMS_HMS_RLO": {"import": [TRACK_MODULE, "HMS_HMS_RLO_TrackStep"]}}
+    needed = [file.path for file in data_files(sections, 1.0, Path("data")) if file.is_needed]
+    assert needed == [Path("data/HMS-HMS_RLO/1e+00_Zsun.h5")]
+
+
 @needs_posydon
 def test_posydons_default_with_every_column_has_no_mistake_and_lacks_nothing(caplog):
     ini = IniFile(re.sub(r"#('\w+',?)$", r"\1", default_ini().read_text(), flags=re.MULTILINE))

@@ -12,6 +12,9 @@ from posydon_tracks.base.errors import InputError
 BLOCK_SIZE = 256
 """A generation is drawn in independent blocks of this size."""
 
+NARROW_HITS = 0.3
+"""A target is narrow if as many prior draws would have hit it less often than this."""
+
 
 @dataclass(frozen=True)
 class _Table:

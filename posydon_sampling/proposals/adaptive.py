@@ -7,9 +7,10 @@ from scipy.stats import qmc
 
 from posydon_sampling.draws.picking import thin
 from posydon_sampling.draws.record import Record
-from posydon_sampling.proposals.base import SMALLEST_GENERATION, Method, Proposal
+from posydon_sampling.proposals.base import Method, Proposal
 from posydon_sampling.proposals.bumps import Heights
 from posydon_sampling.proposals.chance import Chance
+from posydon_sampling.proposals.forecast import forecast_worth
 from posydon_sampling.proposals.lessons import STALE_TRUST, lessons
 from posydon_tracks.base.arrays import Floats
 
@@ -20,8 +21,6 @@ CANDIDATES = 8
 UNIFORM_CANDIDATES = 0.25
 PILOT_CANDIDATES = 4096
 TINY = 1e-200
-HITS_TO_LEARN = 10
-FIRST_GAIN = 10.0
 
 
 @dataclass(frozen=True)
@@ -29,19 +28,7 @@ class Adaptive(Method):
     """Refits a model of each target every generation, and always keeps some prior draws."""
 
     def efficiency(self, known: Record, positions: Floats) -> Floats:
-        """Expect a jump once a few hits are known, then growth that slows near 1/rate."""
-        n_stale = np.count_nonzero(known.stale)
-        hit_rows = np.flatnonzero(known.hits.any(axis=1))
-        positions = positions + STALE_TRUST * n_stale
-        if len(hit_rows) >= HITS_TO_LEARN:
-            learnt = hit_rows[HITS_TO_LEARN - 1] * (STALE_TRUST if n_stale else 1)
-            rate = (known.weights @ known.hits / known.shares.sum())[known.hits.any(axis=0)].min()
-            ceiling = 2 * max(1 / rate - 1, 0)
-        else:
-            learnt = (len(known) + SMALLEST_GENERATION) * (1 + 1 / (len(hit_rows) + 1))
-            ceiling = len(known) + SMALLEST_GENERATION
-        gain = FIRST_GAIN * positions / max(learnt, SMALLEST_GENERATION)
-        return 1 + (positions >= learnt) * np.minimum(gain, ceiling**0.7 * gain**0.3)
+        return forecast_worth(known, self.n, positions)
 
     def fit(self, known: Record, rng: np.random.Generator) -> Proposal:
         n_fresh, n_targets = int((~known.stale).sum()), known.hits.shape[1]

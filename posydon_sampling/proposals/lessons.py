@@ -3,14 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from posydon_sampling.draws.record import Record
+from posydon_sampling.draws.record import NARROW_HITS, Record
 from posydon_sampling.proposals.chance import Lesson
 from posydon_tracks.base.arrays import Floats
 
 NEAREST = 30
 LEVEL_RATIO = 10.0
 MOST_WIDER_REGIONS = 3
-NARROW_HITS = 0.3
 STALE_TRUST = 0.2
 UNLIKELY_HIT = 0.1
 
@@ -25,16 +24,16 @@ def lessons(known: Record, target: int) -> list[Lesson]:
     hits = known.hits[:, target]
     nearness = np.where(hits, np.inf, known.closeness[:, target])
     regions = [_labels(known.likelihood[:, target], hits)]
+    ratios, trust = known.weights / known.shares, np.where(known.stale, STALE_TRUST, 1.0)
     tightened = False
     if np.isfinite(nearness).any():
         ranked = np.argsort(-nearness, kind="stable")
         n_nearest = min(NEAREST, len(known) // 10)
         narrowest = hits | (nearness > nearness[ranked[n_nearest]])
-        wider = _wider_regions(nearness, ranked, known.weights / known.shares.sum(), narrowest)
+        wider = _wider_regions(nearness, ranked, ratios / len(known), narrowest)
         if (narrowest != hits).any():
             regions, tightened = [1.0 * narrowest], True
         regions, tightened = regions + wider, tightened or bool(wider)
-    ratios, trust = known.weights / known.shares, np.where(known.stale, STALE_TRUST, 1.0)
     return [
         Lesson(
             known.points, labels, ratios, trust, tightened or float(ratios @ labels) < NARROW_HITS

@@ -15,6 +15,7 @@ from posydon_tracks.base.arrays import Floats
 KAPPA = 2.0
 EXPLORATION_STEPS = 200
 PAIRS_AT_ONCE = 2**18
+CENTRES_TO_GAIN = 6  # Gaussians on fewer hits cover so little that they gain next to nothing.
 
 
 def exploration_fraction(hit_rate: float, n: int) -> float:
@@ -72,7 +73,8 @@ class Stroopwafel(Method):
         hopeful_rate = (known.hits[explored].any(axis=1).sum() + 1) / (explored.sum() + 2)
         n_explored, n_to_explore = self._exploration(known)
         n_left = exploration_fraction(hopeful_rate, self.n) * self.n - n_explored
-        gain = np.clip(0.05 / hopeful_rate, 1, 20)
+        n_centres = hopeful_rate * (n_explored + max(n_left, 0))
+        gain = min(np.clip(0.05 / hopeful_rate, 1, 20), 1 + (n_centres / CENTRES_TO_GAIN) ** 2)
         if n_explored >= n_to_explore:
             return np.full_like(positions, gain)
         return np.where(

@@ -9,15 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from numpy.typing import ArrayLike
 
+from posydon_sampling.draws.report import effective_text, rate_text
 from posydon_sampling.draws.result import Result
 from posydon_sampling.population import SampledPopulation
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.weighted_sum import FEWEST_EFFECTIVE, effective_size
 from posydon_tracks.plots.style import COLOURS, GREY, axes, dress, new_figure, plain_ticks
 
 _LOGARITHMIC = ("S1_mass", "S2_mass", "orbital_period", "separation")
 _dress = partial(dress, logarithmic=_LOGARITHMIC)
 _MOST_POINTS = 20_000
+_STAGES = 60
 _SHADES = LinearSegmentedColormap.from_list("shades", ["white", COLOURS[0], "#002A42"])
 
 
@@ -69,25 +72,29 @@ def plot_hits(result: Result, values: pd.DataFrame, x: str, y: str, ax: Axes | N
         plain_ticks(bar.ax.yaxis)
     _dress(ax, "x", x)
     _dress(ax, "y", y)
+    _note(ax, effective_text(result.ess))
     return ax
 
 
 def plot_convergence(result: Result, ax: Axes | None = None) -> Axes:
-    """Draw the estimate of the rate as the run went on, with a band of one standard error."""
+    """Draw the estimate of the rate as the run went on, with its 95% interval."""
     ax = axes(ax)
-    order = np.argsort(result.generation, kind="stable")
-    found, shares = (result.weights * result.hits)[order], result.shares[order]
-    total = np.cumsum(shares)
-    rate = np.cumsum(found) / total
-    scatter = np.cumsum(found**2) - 2 * rate * np.cumsum(found * shares)
-    error = np.sqrt((scatter + rate**2 * np.cumsum(shares**2)).clip(0)) / total
-    rows = np.unique(np.linspace(0, result.n - 1, 500).astype(int))
-    low, high = (rate - error)[rows], (rate + error)[rows]
-    ax.fill_between(rows + 1, low, high, color=COLOURS[0], alpha=0.25, linewidth=0)
-    ax.plot(rows + 1, rate[rows], color=COLOURS[0])
-    ax.axhline(result.rate, color="black", linestyle=":", linewidth=1)
     ax.set(xlabel="Draws", ylabel="Rate [hits per prior draw]", xlim=(0, result.n))
-    ax.set_ylim(0, 2 * result.rate or result.upper_limit)
+    _note(ax, f"{rate_text(result)}\n{effective_text(result.ess)}")
+    if result.is_selection:
+        _say(ax, "A selection does not show how the run went")
+        return ax
+    order = np.argsort(result.generation, kind="stable")
+    draws = np.unique(np.linspace(0, result.n, _STAGES + 1).astype(int).clip(1))
+    columns = np.empty((result.n, 0)), result.hits, result.weights, result.shares, result.generation
+    stages = (Result(*(column[order[:count]] for column in columns)) for count in draws)
+    rate, low, high = np.transpose([(stage.rate, *stage.rate_interval) for stage in stages])
+    ax.fill_between(draws, low, high, color=COLOURS[0], alpha=0.25, linewidth=0)
+    ax.plot(draws, rate, color=COLOURS[0])
+    ax.axhline(result.rate, color="black", linestyle=":", linewidth=1)
+    # The room for an unseen channel beside a narrow target would flatten the curve.
+    top = np.clip(1.4 * high[-1], 2 * result.rate, 10 * result.rate) or 3 * high[-1]
+    ax.set_ylim(0, top)
     return ax
 
 
@@ -97,7 +104,7 @@ def plot_weights(result: Result, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="Weight of a hit", ylabel="Share per bin")
     weights = result.weights[result.hits & (result.weights > 0)]
     if not len(weights):
-        ax.text(0.5, 0.5, "No hits", ha="center", transform=ax.transAxes)
+        _say(ax, "No hits")
         return ax
     edges = np.geomspace(weights.min() / 1.2, weights.max() * 1.2, 31)
     counts, rates = (np.histogram(weights, edges, weights=w)[0] for w in (None, weights))
@@ -105,7 +112,9 @@ def plot_weights(result: Result, ax: Axes | None = None) -> Axes:
     ax.stairs(rates / rates.sum(), edges, color=COLOURS[1], linewidth=2, label="of the rate")
     ax.set_xscale("log")
     plain_ticks(ax.xaxis)
-    ax.legend(fontsize="small")
+    ax.legend(fontsize="small", loc="upper left")
+    ax.margins(y=0.2)
+    _note(ax, effective_text(result.ess))
     return ax
 
 
@@ -113,6 +122,8 @@ def plot_corner(
     values: pd.DataFrame, weights: ArrayLike, ax: Sequence[Sequence[Axes]] | None = None
 ) -> np.ndarray:
     """Draw the weighted distribution of each column, and of each pair.
+
+    Each column gets its median and 90% range, unless too few effective binaries count.
 
     Parameters
     ----------
@@ -131,7 +142,8 @@ def plot_corner(
     values, weights = values[used], weights[used] / weights[used].sum()
     grid = new_figure((2.3 * size,) * 2).subplots(size, size) if ax is None else ax
     grid = np.array(grid).reshape(size, size)
-    bins = int(np.clip(np.sqrt(1 / np.square(weights).sum()), 8, 30))
+    effective = effective_size(weights)
+    bins = int(np.clip(np.sqrt(effective), 8, 30))
     edges = {name: _edges(name, values[name].to_numpy(), weights, bins) for name in values}
     for (row, column), panel in np.ndenumerate(grid):
         x, y = values.columns[[column, row]]
@@ -141,15 +153,33 @@ def plot_corner(
             _dress(panel, "y", y)
         elif column == row:
             panel.hist(values[x], edges[x], weights=weights, color=COLOURS[0], histtype="step")
-            low, median, high = _quantiles(values[x].to_numpy(), weights, [0.05, 0.5, 0.95])
-            panel.axvspan(low, high, color=COLOURS[0], alpha=0.12, linewidth=0)
-            digits = [float(f"{value:.3g}") for value in (median, low, high)]
-            panel.set_title("{:g} ({:g} to {:g})".format(*digits), fontsize="medium")
+            if effective >= FEWEST_EFFECTIVE:
+                _mark_range(panel, values[x].to_numpy(), weights)
+            else:
+                panel.set_title("Too few for a range", fontsize="medium")
+            panel.margins(y=0.25)
             panel.set(yticks=[], xlim=edges[x][[0, -1]])
         if column <= row:
             _dress(panel, "x", x)
             panel.label_outer()
+    _note(grid[0, 0], effective_text(effective))
     return grid
+
+
+def _mark_range(ax: Axes, values: np.ndarray, weights: np.ndarray) -> None:
+    low, median, high = _quantiles(values, weights, [0.05, 0.5, 0.95])
+    ax.axvspan(low, high, color=COLOURS[0], alpha=0.12, linewidth=0)
+    digits = [float(f"{value:.3g}") for value in (median, low, high)]
+    ax.set_title("{:g} ({:g} to {:g})".format(*digits), fontsize="medium")
+
+
+def _note(ax: Axes, text: str) -> None:
+    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 2}
+    ax.text(0.97, 0.96, text, ha="right", va="top", size="small", bbox=box, transform=ax.transAxes)
+
+
+def _say(ax: Axes, text: str) -> None:
+    ax.text(0.5, 0.5, text, ha="center", transform=ax.transAxes)
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray, levels: Sequence[float]) -> np.ndarray:

@@ -128,8 +128,7 @@ class Sampler:
             target.n_hits >= self.stop_hits for target in targets
         )
         is_precise = self.stop_error is not None and all(
-            target.rate_error <= self.stop_error * target.rate
-            and target.ess >= EFFECTIVE_HITS_TO_STOP
+            target.relative_error <= self.stop_error and target.ess >= EFFECTIVE_HITS_TO_STOP
             for target in targets
         )
         return has_hits or is_precise

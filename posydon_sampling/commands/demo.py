@@ -1,4 +1,4 @@
-"""Find rare binaries with COSMIC as the simulator, and print their rate, its error and the gain."""
+"""Find rare binaries with COSMIC as the simulator, and print their rate and its interval."""
 
 import argparse
 
@@ -16,6 +16,7 @@ def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from posydon_sampling.cosmic_simulator import METALLICITY, CosmicSimulator
+    from posydon_sampling.draws.report import rate_text
     from posydon_sampling.sampler import Sampler
     from posydon_tracks.base.checks import require_known
 
@@ -35,9 +36,7 @@ def run(args: argparse.Namespace) -> None:
 
     result = sampler.result()
     print(result.summary())
-    if result.n_hits:
-        mass = cosmic.prior.mean_mass
-        print(
-            f"That is {result.rate / mass:.3g} +- {result.rate_error / mass:.2g} per Msun of "
-            "these binaries. The time steps are coarse: this shows the sampler, not a prediction."
-        )
+    print(
+        f"Per Msun of these binaries that is {rate_text(result, per=cosmic.prior.mean_mass)}.\n"
+        "The time steps are coarse: this shows the sampler, not a prediction."
+    )

@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from posydon_sampling.draws.report import rate_text
     from posydon_sampling.population import read_population
     from posydon_tracks.base.checks import require_known
 
@@ -37,12 +38,8 @@ def run(args: argparse.Namespace) -> None:
         print(f"{' and '.join(population.targets)} at {population.metallicity:g} Zsun")
         print(population.result.summary())
         for name in population.targets:
-            result, mass = population.result.target(name), population.mean_mass
-            if result.n_hits:
-                print(
-                    f"{name} per Msun formed within the simulated ranges: "
-                    f"{result.rate / mass:.4g} +- {result.rate_error / mass:.2g}"
-                )
+            rate = rate_text(population.result.target(name), per=population.mean_mass)
+            print(f"{name} per Msun formed within the simulated ranges: {rate}")
         if population.is_selection:
             print("This file is a selection: the draws that it lacks count as misses.")
         for path in written:
@@ -51,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _draw(population: "SampledPopulation", target: str | None, path: Path) -> list[Path]:
     from posydon_sampling import plots
-    from posydon_sampling.draws.report import rate_text
+    from posydon_sampling.draws.report import effective_text, rate_text
     from posydon_tracks.plots.style import figure_file
 
     # One target only: the likelihoods of several are not on one scale.
@@ -65,8 +62,8 @@ def _draw(population: "SampledPopulation", target: str | None, path: Path) -> li
         plots.plot_convergence(result, panels[2])
         plots.plot_weights(result, panels[3])
         figure.suptitle(
-            f"{title}: {result.n_hits:,} hits in {result.n:,} draws, worth {result.ess:,.0f} of "
-            f"equal weight; rate {rate_text(result)}"
+            f"{title}: rate {rate_text(result)}\n{result.n_hits:,} hits in {result.n:,} draws, "
+            f"worth {effective_text(result.ess)}"
         )
         weights = result.posterior_weights[: len(values)]
         if not weights[values.notna().all(axis=1)].any():
@@ -74,5 +71,5 @@ def _draw(population: "SampledPopulation", target: str | None, path: Path) -> li
         corner, size = path.with_stem(f"{path.stem}_progenitors"), values.shape[1]
         with figure_file(corner, (2.4 * size, 2.4 * size)) as progenitors:
             plots.plot_corner(values, weights, progenitors.subplots(size, size))
-            progenitors.suptitle(f"Progenitors of {title}: medians and 90% ranges")
+            progenitors.suptitle(f"Progenitors of {title}, with medians and 90% ranges")
     return [path, corner]

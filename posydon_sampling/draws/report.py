@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from posydon_tracks.base.weighted_sum import effective_size
+from posydon_tracks.base.weighted_sum import FEWEST_EFFECTIVE, effective_size
 
 if TYPE_CHECKING:
     from posydon_sampling.draws.result import Result
 
-FEWEST_EFFECTIVE_HITS = 30
 LARGEST_WEIGHT_SHARE = 0.05
 LARGEST_UNSEEN_SHARE = 0.1
+MOST_ERRORS_TO_HIGH_END = 5  # Beyond this, the interval is mostly room for an unseen channel.
 LARGEST_FAILED_WEIGHT = 0.05
 
 
@@ -41,11 +41,17 @@ def summary(result: "Result") -> str:
     return "\n".join(lines + [f"Warning: {warning}" for warning in result.warnings])
 
 
-def rate_text(result: "Result") -> str:
-    """Return the rate with its error, or its upper limit if nothing hit."""
-    if result.n_hits:
-        return f"{result.rate:.4g} +- {result.rate_error:.2g}"
-    return f"< {result.upper_limit:.3g} (95% confidence)"
+def rate_text(result: "Result", per: float = 1.0) -> str:
+    """Return the rate with its interval, or its upper limit if nothing hit, divided by `per`."""
+    if not result.n_hits:
+        return f"< {result.upper_limit / per:.3g} (95% confidence)"
+    low, high = result.rate_interval
+    return f"{result.rate / per:.4g} (95%: {low / per:.4g} to {high / per:.4g})"
+
+
+def effective_text(count: float) -> str:
+    """Return on how many effective binaries a number rests."""
+    return f"{count:,.{0 if count >= FEWEST_EFFECTIVE else 1}f} effective binaries"
 
 
 def _doubts(result: "Result") -> list[str]:
@@ -54,30 +60,32 @@ def _doubts(result: "Result") -> list[str]:
             f"No hit in {result.n:,} draws: the rate is below {result.upper_limit:.2g} "
             "(95% confidence)."
         ]
-    if result.ess < FEWEST_EFFECTIVE_HITS:
+    if result.ess < FEWEST_EFFECTIVE:
         return [
-            f"The hits are worth only {result.ess:.1f} of equal weight, too few to trust the "
-            f"error bar; the rate is below {result.upper_limit:.2g} (95% confidence). Draw more."
+            f"The hits are worth {effective_text(result.ess)}, too few for more than the "
+            "rate's interval. Draw more."
         ]
+    found = []
     if result.largest_weight_share > LARGEST_WEIGHT_SHARE:
-        return [
+        found.append(
             f"One hit carries {result.largest_weight_share:.0%} of the rate, so part of the "
-            "target is thinly sampled and the error bar may be too small. Draw more."
-        ]
-    if result.unseen_limit > LARGEST_UNSEEN_SHARE * result.rate:
-        return [
-            f"A separate channel with a rate of up to {result.unseen_limit:.2g} may have been "
-            "missed, which the error bar does not include."
-        ]
-    if (posterior := effective_size(result.posterior_weights)) < FEWEST_EFFECTIVE_HITS:
-        return [f"The posterior rests on only {posterior:.1f} effective hits. Draw more."]
-    return []
+            "target is thinly sampled. Draw more."
+        )
+    room = result.rate_interval[1] - result.rate
+    if room > max(LARGEST_UNSEEN_SHARE * result.rate, MOST_ERRORS_TO_HIGH_END * result.rate_error):
+        found.append(
+            f"A separate channel may have been missed, and could add up to {room:.2g}. The "
+            "interval includes that; rate_error does not."
+        )
+    if (posterior := effective_size(result.posterior_weights)) < FEWEST_EFFECTIVE:
+        found.append(f"The posterior rests on only {effective_text(posterior)}. Draw more.")
+    return found
 
 
 def _figures(result: "Result") -> list[str]:
-    rows = {"hits": f"{result.n_hits:,}", "rate per prior draw": rate_text(result)}
+    rows = {"rate per prior draw": rate_text(result), "hits": f"{result.n_hits:,}"}
     if result.n_hits:
-        rows["effective sample size"] = f"{result.ess:,.0f}"
+        rows["hits"] += f", worth {effective_text(result.ess)}"
         rows["largest weight"] = f"{result.largest_weight_share:.2%} of the rate"
     if np.isfinite(result.gain):
         rows["gain over plain sampling"] = (

@@ -1,20 +1,36 @@
 """The estimate from a run: its rate, errors and limits, and its weighted hits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import chdtri, gammaincinv
+from scipy.special import ndtri
 
 from posydon_sampling.draws import report
 from posydon_sampling.draws.picking import pick_systematically
-from posydon_sampling.draws.record import BLOCK_SIZE, as_columns, as_flags, as_likelihood
+from posydon_sampling.draws.record import NARROW_HITS, as_columns, as_flags, as_likelihood
+from posydon_sampling.draws.scatter import Scatter
+from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.weighted_sum import effective_size
+from posydon_tracks.base.weighted_sum import (
+    FEWEST_EFFECTIVE,
+    TAIL,
+    THINNEST_SAMPLING,
+    Estimate,
+    WeightedSums,
+    effective_size,
+    weight_of_unseen,
+)
 
-FEWEST_BLOCKS = 10
+if TYPE_CHECKING:
+    import pandas as pd
+
+TAIL_OF_LIMIT = 0.05  # A 95% limit has only one end.
 
 
 class Result:
@@ -26,6 +42,7 @@ class Result:
         Positions in the unit cube.
     hits : (n,) or (n, n_targets) bool
     weights : (n,) float
+        0 for a draw that a selection left out.
     shares : (n,) float, optional
         How much each draw counts; equal by default. Weights and shares are rescaled so that the
         shares sum to `n`, which matters only for a run that stopped early or was extended.
@@ -81,8 +98,8 @@ class Result:
 
     def target(self, name: str | int) -> "Result":
         """Return the result for one of several targets, by name or position."""
-        if isinstance(name, int) and 0 <= name < len(self.names):
-            name = self.names[name]
+        if isinstance(name, Integral) and name in range(len(self.names)):
+            name = self.names[int(name)]
         require_known(name, self.names, "target")
         column = self.names.index(str(name))
         return Result(
@@ -106,57 +123,49 @@ class Result:
         """The share of prior draws that would hit."""
         return float(self.weights[self.hits].sum() / self.n)
 
-    @cached_property
+    @property
+    def rate_interval(self) -> tuple[float, float]:
+        """The 95% interval of `rate`, (low, high). It allows for a channel that was never hit."""
+        low, high = self._of_rate.low.item(), self._of_rate.high.item()
+        if self.rate > 0.5:  # Then it is the misses that may not have been seen.
+            misses = Result(self.points, ~self.hits, self.weights, self.shares, self.generation)
+            low = min(low, max(1 - misses._of_rate.high.item(), 0.0))
+        return min(low, 1.0), min(high, 1.0)
+
+    @property
     def rate_error(self) -> float:
-        """The standard error of `rate`. Without hits it is 0: use `upper_limit`."""
-        deviations = self.weights * self.hits - self.rate * self.shares
-        variance = deviations @ deviations
-        if variance and (self.weights != self.shares).any():
-            variance = min(variance, self._variance_of_blocks(deviations))
-            variance += self._hidden_variance()
-        return float(np.sqrt(variance) / self.n)
+        """The standard error of `rate`, from the channels that were hit; above 0 without hits."""
+        return self._of_rate.error.item()
 
-    def _hidden_variance(self) -> float:
-        """Return the variance that prior draws have at this rate, beyond what they showed.
+    @property
+    def relative_error(self) -> float:
+        """What ``stop_error`` limits: `rate_interval` lies within 1.96 of these of `rate`.
 
-        It is capped for a target so rare that they could hardly have hit it.
+        No number of draws could rule out another way to a narrow target, so there it is that of
+        the channels that were found.
         """
-        shares = self.shares * (self.weights == self.shares)
-        expected = min(self.rate * (shares @ shares), (10 * self.rate * shares.sum()) ** 2)
-        return max(0.0, expected - (shares[self.hits] ** 2).sum())
-
-    def _variance_of_blocks(self, deviations: NDArray[np.float64]) -> float:
-        """Return an upper bound on the variance from the scatter between blocks of draws.
-
-        Draws are spread evenly within a block, so their errors partly cancel. Rows that are not
-        in the order drawn only hide that, and make the bound wider.
-        """
-        order = np.argsort(self.generation, kind="stable")
-        generation = self.generation[order]
-        place = np.arange(self.n) - np.searchsorted(generation, generation)
-        starts = np.flatnonzero(place % BLOCK_SIZE == 0)
-        sums = np.add.reduceat(deviations[order], starts)
-        freedom = effective_size(np.add.reduceat(deviations[order] ** 2, starts)) - 1
-        if freedom < FEWEST_BLOCKS:
+        if not self.rate:
             return np.inf
-        return float(sums @ sums * freedom / chdtri(freedom, 0.95))
+        if self._is_narrow:
+            return self.rate_error / self.rate
+        return max(abs(end / self.rate - 1) for end in self.rate_interval) / ndtri(1 - TAIL)
 
     @property
     def ess(self) -> float:
-        """The effective sample size: the number of equal-weight hits that these are worth."""
+        """The effective binaries: the number of equal-weight hits that these are worth."""
         return effective_size(self.weights[self.hits])
 
     @property
     def gain(self) -> float:
         """How many times more draws plain sampling needs for the same error; NaN if unknown."""
-        if self.n_hits in (0, self.n) or self.rate >= 1:
+        if self.ess < FEWEST_EFFECTIVE or self.n_hits == self.n or self.rate >= 1:
             return float("nan")
         return self.rate * (1 - self.rate) / self.n / self.rate_error**2
 
     @property
     def hit_gain(self) -> float:
-        """How many times more hits there are than plain sampling gives; NaN without hits."""
-        return self.n_hits / (self.rate * self.n) if self.rate else float("nan")
+        """How many times more hits there are than plain sampling gives; NaN if unknown."""
+        return self.n_hits / (self.rate * self.n) if self.ess >= FEWEST_EFFECTIVE else float("nan")
 
     @property
     def largest_weight_share(self) -> float:
@@ -168,27 +177,20 @@ class Result:
         """The share of prior draws that would fail."""
         return float(self.weights[self.failed].sum() / self.n)
 
-    @cached_property
+    @property
+    def is_selection(self) -> bool:
+        """Whether some draws were left out, and stand here as misses without weight."""
+        return not self.weights.all()
+
+    @property
     def unseen_limit(self) -> float:
         """The rate above which a channel, wherever it lies, would have been hit (95%)."""
-        _, member, sizes = np.unique(self.generation, return_inverse=True, return_counts=True)
-        thinnest = np.ones(len(sizes))
-        np.maximum.at(thinnest, member, self.weights / self.shares)
-        return float(gammaincinv(1, 0.95) / (sizes / thinnest).sum())
+        return float(-np.log(TAIL_OF_LIMIT) / self._fewest_prior_draws)
 
     @property
     def upper_limit(self) -> float:
-        """A 95% upper limit on the rate; 3/n for n prior draws without a hit.
-
-        It is a gamma limit that allows for one more hit where the draws were thinnest.
-        """
-        unseen = self.unseen_limit / gammaincinv(1, 0.95)
-        mean, variance = self.rate + unseen, self.rate_error**2 + unseen**2
-        limit = gammaincinv(mean**2 / variance, 0.95) * variance / mean
-        # Early hits carry little weight, but each still shows that the rate is not tiny.
-        if (self.weights == self.shares)[self.hits].all():
-            limit = max(limit, gammaincinv(self.n_hits + 1, 0.95) * unseen)
-        return float(min(limit, 1.0))
+        """A one-sided 95% upper limit on the rate; 3/n for n prior draws without a hit."""
+        return min(self._estimate_rate(TAIL_OF_LIMIT).high.item(), 1.0)
 
     @property
     def posterior_weights(self) -> NDArray[np.float64]:
@@ -223,10 +225,8 @@ class Result:
         rng = np.random.default_rng(seed)
         return rng.permutation(pick_systematically(weights, size, rng))
 
-    def histogram(
-        self, values: ArrayLike, bins: int | ArrayLike = 20
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-        """Return the rate of hits in bins of some quantity, with standard errors.
+    def histogram_table(self, values: ArrayLike, bins: int | ArrayLike = 20) -> "pd.DataFrame":
+        """Return the rate of hits in bins of some quantity, and how well each is known.
 
         Hits count with their likelihood, if they have one.
 
@@ -239,9 +239,35 @@ class Result:
 
         Returns
         -------
-        rates, errors : (n_bins,) float
-        edges : (n_bins + 1,) float
+        DataFrame
+            A row per bin: its ``left`` and ``right`` edge, ``rate``, ``error``, the 95% interval
+            from ``low`` to ``high``, and ``effective_binaries``.
         """
+        import pandas as pd
+
+        found, edges = self._binned(values, bins)
+        table = pd.DataFrame({"left": edges[:-1], "right": edges[1:], **vars(found)})
+        return table.rename(columns={"value": "rate"})
+
+    def histogram(
+        self, values: ArrayLike, bins: int | ArrayLike = 20
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+        """Return the rates, errors and edges of `histogram_table` for these `values` and `bins`."""
+        found, edges = self._binned(values, bins)
+        return found.value, found.error, edges
+
+    def summary(self) -> str:
+        """Return the estimate for each target, and any warnings, as lines of text."""
+        return report.summary(self)
+
+    def __repr__(self) -> str:
+        low, high = self.rate_interval
+        return (
+            f"Result(rate={self.rate:.4g}, rate_interval=({low:.4g}, {high:.4g}), "
+            f"ess={self.ess:.0f}, n_hits={self.n_hits}, n={self.n})"
+        )
+
+    def _binned(self, values: ArrayLike, bins: int | ArrayLike) -> tuple[Estimate, Floats]:
         values = np.asarray(values, dtype=float)
         if values.shape == (self.n,):
             values = values[self.hits]
@@ -252,22 +278,64 @@ class Result:
             )
         if not np.isfinite(values).all():
             raise InputError(f"{np.sum(~np.isfinite(values))} hits have no finite value to bin.")
-        edges = np.histogram_bin_edges(values, bins)
-        weights, shares = self.posterior_weights[self.hits], self.shares[self.hits]
-        total, square, cross = (
-            np.histogram(values, edges, weights=weights * factor)[0]
-            for factor in (1, weights, shares)
-        )
-        rates = total / self.n
-        variance = square - 2 * rates * cross + rates**2 * (self.shares**2).sum()
-        return rates, np.sqrt(np.maximum(variance, 0)) / self.n, edges
+        try:
+            edges = np.histogram_bin_edges(values, bins)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"bins must be a number of bins, or rising edges: {error}") from None
+        order = np.argsort(values, kind="stable")
+        cuts = np.searchsorted(values[order], edges)
+        cuts[-1] = np.searchsorted(values[order], edges[-1], side="right")
+        members = np.split(np.flatnonzero(self.hits)[order], cuts)[1:-1]
+        return self._estimate(members, self.target_likelihood.max(axis=1)), edges
 
-    def summary(self) -> str:
-        """Return the estimate for each target, and any warnings, as lines of text."""
-        return report.summary(self)
+    @cached_property
+    def _of_rate(self) -> Estimate:
+        return self._estimate_rate(TAIL)
 
-    def __repr__(self) -> str:
-        return (
-            f"Result(n={self.n}, n_hits={self.n_hits}, rate={self.rate:.4g}, "
-            f"rate_error={self.rate_error:.2g}, ess={self.ess:.0f})"
-        )
+    def _estimate_rate(self, tail: float) -> Estimate:
+        return self._estimate([np.flatnonzero(self.hits)], np.ones(self.n), tail)
+
+    def _estimate(
+        self, members: list[NDArray[np.intp]], amounts: Floats, tail: float = TAIL
+    ) -> Estimate:
+        """Return the mean over all draws of weight times amount, for the hits in each bin."""
+        rows, sizes = np.concatenate(members), np.array([len(own) for own in members])
+        sums = WeightedSums(len(members))
+        bins = np.repeat(np.arange(len(members)), sizes)
+        sums.add_to_bins(self.weights[rows] / self.n, amounts[rows], bins)
+        scatter = Scatter(self.weights, self.shares, self.generation, self.hits)
+        variances = np.array([scatter.variance(own, amounts[own]) for own in members])
+        found = sums.estimate(self._unseen_weight, variances=variances, tail=tail)
+
+        errors = found.error
+        if self._is_narrow:  # The interval dwarfs such a rate; the errors describe what was found.
+            heaviest = self.weights[self.hits].max() / self.n
+            errors = sums.estimate(heaviest, variances=variances).error
+        is_the_rate = (sizes == self.n_hits) & (found.effective_binaries >= FEWEST_EFFECTIVE)
+        return replace(found, error=np.where(is_the_rate, np.sqrt(variances), errors))
+
+    @property
+    def _is_narrow(self) -> bool:
+        """Whether the target is well sampled, though prior draws would never have found it."""
+        prior_hits = (self.weights / self.shares)[self.hits].sum()
+        return bool(prior_hits < NARROW_HITS and self.ess >= FEWEST_EFFECTIVE)
+
+    @property
+    def _unseen_weight(self) -> float:
+        """What one more hit, where the draws are thin, would add to the rate."""
+        if not self.n_hits:  # A hit would have shown in any generation, however small its share.
+            return 1 / self._fewest_prior_draws
+        kept = self.weights > 0
+        shares = self.shares[kept] if self.is_selection else None
+        return weight_of_unseen(self.weights[kept], shares) / self.n
+
+    @cached_property
+    def _fewest_prior_draws(self) -> float:
+        """How many prior draws the run is worth where it is thinnest."""
+        ratios = self.weights / self.shares
+        if self.is_selection and not np.isin(ratios, (0, 1)).all():
+            return self.n / max(THINNEST_SAMPLING, ratios.max())
+        _, member, sizes = np.unique(self.generation, return_inverse=True, return_counts=True)
+        thinnest = np.ones(len(sizes))
+        np.maximum.at(thinnest, member, ratios)
+        return float((sizes / thinnest).sum())

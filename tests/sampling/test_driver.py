@@ -213,7 +213,7 @@ def test_log_lines_show_hits_rate_failures_and_time_left(caplog, monkeypatch):
     with caplog.at_level(logging.INFO):
         run()
     last = [line for line in caplog.messages if line.endswith(" left")][-1]
-    assert all(part in last for part in ("1,500 of 1,500", " hits, rate ", " +- ", "0 failed"))
+    assert all(part in last for part in ("1,500 of 1,500", " hits, rate ", "(95%: ", "0 failed"))
 
 
 class Untouchable(BallSimulator):

@@ -17,13 +17,13 @@ def oneline():
     return oneline_table(study, simulate_run(LoneRun(study)))
 
 
-def test_convergence_ends_at_the_estimate_and_its_error():
+def test_convergence_ends_at_the_estimate_and_its_interval():
     rng = np.random.default_rng(0)
     result = Result(rng.random((900, 1)), rng.random(900) < 0.2, rng.uniform(0.5, 1.5, 900))
     ax = plots.plot_convergence(result, Figure().subplots())
     assert ax.lines[0].get_ydata()[-1] == pytest.approx(result.rate)
     draws, edges = ax.collections[0].get_paths()[0].vertices.T
-    assert np.ptp(edges[draws == 900]) == pytest.approx(2 * result.rate_error)
+    assert np.unique(edges[draws == 900]) == pytest.approx(result.rate_interval)
 
 
 def test_the_corner_plot_is_weighted():
@@ -31,6 +31,15 @@ def test_the_corner_plot_is_weighted():
     grid = plots.plot_corner(values, values["x"], Figure().subplots(2, 2))
     median, low, high = map(float, re.findall(r"[\d.]+", grid[0, 0].get_title()))
     assert [low, median, high] == pytest.approx(np.sqrt([0.05, 0.5, 0.95]), abs=2e-3)
+    assert grid[0, 0].texts[0].get_text() == "1,500 effective binaries"
+
+
+def test_a_corner_plot_of_three_effective_hits_gives_no_range():
+    values = pd.DataFrame({"x": np.linspace(0, 1, 200)})
+    weights = np.r_[np.ones(3), np.full(197, 1e-6)]
+    (panel,) = plots.plot_corner(values, weights, [[Figure().subplots()]]).flat
+    assert not re.search(r"\d", panel.get_title())
+    assert panel.texts[0].get_text() == "3.0 effective binaries"
 
 
 def test_the_report_prints_the_rate_and_draws_two_pictures(oneline, tmp_path, capsys):

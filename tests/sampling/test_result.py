@@ -10,7 +10,7 @@ from posydon_tracks.base.errors import InputError
 def test_figures_of_a_small_table():
     result = Result(np.zeros((4, 0)), [1, 1, 0, 1], [0.5, 1.5, 1.0, 1.0], failed=[0, 0, 0, 1])
     assert (result.n_hits, result.rate, result.failed_weight) == (2, 0.5, 0.25)
-    assert result.rate_error == pytest.approx(np.sqrt(1.5 + 2 * 0.5) / 4)  # Two prior draws missed.
+    assert result.rate_error > np.sqrt(1.5 + 2 * 0.5) / 4  # Two hits show too little scatter.
     assert result.ess == pytest.approx(1.6)
     assert result.largest_weight_share == 0.75
 
@@ -44,6 +44,11 @@ def test_rows_out_of_order_keep_the_rate_and_only_widen_the_error():
         assert result.rate_error < mixed.rate_error < 6 * result.rate_error
 
 
+def test_a_target_is_chosen_by_any_kind_of_integer():
+    result = Result(np.zeros((2, 1)), [[1, 0], [1, 1]], [1, 1], names=["all", "half"])
+    assert [result.target(column).rate for column in np.arange(2)] == [1, 0.5]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -52,6 +57,7 @@ def test_rows_out_of_order_keep_the_rate_and_only_widen_the_error():
         (lambda: Result(np.zeros((2, 1)), [0, 0], [1, 1]).resample(), "no hits"),
         (lambda: Result(np.zeros((2, 1)), [1, 0], [1, 1]).histogram([1, 2, 3]), "one value per"),
         (lambda: Result(np.zeros((2, 1)), [1, 0], [1, 1]).histogram([np.nan, 2]), "no finite"),
+        (lambda: Result(np.zeros((2, 1)), [1, 0], [1, 1]).histogram([1], [2, 0]), "rising edges"),
         (lambda: Result(np.zeros((2, 1)), [1, 0], [1, 1], names=["DCO"]).target("dco"), "'DCO'"),
     ],
 )

@@ -109,7 +109,7 @@ def test_stop_rules_end_a_run_soon_after_they_are_met():
     by_hits = finish(Sampler(3, 10**6, seed=1, stop_hits=300)).result()
     assert 300 <= by_hits.n_hits < 400
     by_error = finish(Sampler(3, 10**6, seed=1, stop_error=0.04)).result()
-    assert 0.02 < by_error.rate_error / by_error.rate <= 0.04
+    assert 0.025 < by_error.relative_error <= 0.04
     for result in (by_hits, by_error):
         assert result.rate == pytest.approx(CORNER_RATE, abs=3.5 * result.rate_error)
 

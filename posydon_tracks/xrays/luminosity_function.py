@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,12 @@ from numpy.typing import ArrayLike
 from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.checks import require_known, require_number
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.weighted_sum import FEWEST_EFFECTIVE, Estimate, WeightedSums
+from posydon_tracks.base.weighted_sum import (
+    ERRORS_TO_HIGH_END,
+    FEWEST_EFFECTIVE,
+    Estimate,
+    WeightedSums,
+)
 from posydon_tracks.histories.chunks import Chunk, Source, read_chunks
 from posydon_tracks.histories.conditions import Pieces
 from posydon_tracks.histories.intervals import INSTANT, Intervals
@@ -128,7 +134,7 @@ def luminosity_function(
 
     scale = 1 / (last - first) if age is not None and last > first else 1.0
     found = sums.estimate(census.unseen_weight, amount_if_empty=last - first or 1.0).scaled(scale)
-    columns = {**_columns(found, modes), "binaries": binaries}
+    columns = {**_columns(_with_cumulative_limits(found), modes), "binaries": binaries}
     table = pd.DataFrame(columns, index=pd.Index(levels, name="luminosity"))
     table.attrs["unit"] = "per Msun/yr" if age is None else "per Msun"
     table.attrs["failed_share"] = float(failed_weight / all_weight) if failed_weight else 0.0
@@ -137,6 +143,17 @@ def luminosity_function(
         logger.warning(message, 100 * table.attrs["failed_share"])
     _warn_of_few_binaries(table)
     return table
+
+
+def _with_cumulative_limits(found: Estimate) -> Estimate:
+    """Lower the limit of an empty bin to that of a fainter bin, or of the total, that holds it."""
+    is_empty = found.value == 0
+    last_seen = np.maximum.accumulate(np.where(is_empty, 0, np.arange(is_empty.shape[1])), axis=1)
+    fainter = np.take_along_axis(found.high, last_seen, axis=1)
+    high = np.where(is_empty, np.minimum(found.high, np.minimum(fainter, fainter[0])), found.high)
+    return replace(
+        found, high=high, error=np.where(is_empty, high / ERRORS_TO_HIGH_END, found.error)
+    )
 
 
 def _columns(found: Estimate, modes: Sequence[str]) -> dict[str, Floats]:

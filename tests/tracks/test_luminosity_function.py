@@ -271,6 +271,17 @@ def test_equal_sources_have_poissons_interval_and_an_empty_bin_its_upper_limit()
     assert (table.filter(like="_error") > 0).all(axis=None)
 
 
+def test_an_empty_bin_has_no_higher_limit_than_a_count_that_includes_it():
+    brief = [source(k, [2e38] * 2, (1e6, 1.001e6)) for k in range(1, 20)]
+    frame = pd.concat([source(0, [2e36] * 2, (1e6, 9e7)), *brief])
+    table = luminosity_function(
+        frame, weights=pd.Series(np.ones(20)), luminosities=[1e36, 1e38, 1e40]
+    )
+    limit = table.loc[1e38, "total_high"]
+    assert 19e3 < limit < 1e5
+    assert table.loc[1e40, "total_high"] == table.loc[1e38, "NS_high"] == limit
+
+
 def test_the_summary_and_the_figure_give_intervals_limits_and_effective_binaries(
     population, capsys
 ):

@@ -168,7 +168,9 @@ def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -
         chunk = Chunk(index, raw)
         if whole:
             _require_births(chunk)
-            if chunk.leaps_to_failure.any() and not isinstance(source, pd.DataFrame):
+            if isinstance(source, pd.DataFrame):
+                _require_ends(chunk)
+            elif chunk.leaps_to_failure.any():
                 # A step can also fail after it has moved the clock, and a file tells which it was.
                 whole_failure = ~np.isin(index[chunk.first_rows], without_rows())
                 chunk.is_partial = chunk.is_partial & ~(chunk.leaps_to_failure & whole_failure)
@@ -203,6 +205,17 @@ def _require_births(chunk: Chunk) -> None:
         )
     if begins_again.any():
         raise InputError("Several binaries of the history share one index. Renumber them.")
+
+
+def _require_ends(chunk: Chunk) -> None:
+    """Refuse a table that was cut by row number or by time. Binaries made by hand have no END."""
+    last_events = chunk["event"][chunk.last_rows]
+    if (last_events == "END").any():
+        for index in chunk.index[chunk.last_rows][last_events.isna()]:
+            raise InputError(
+                f"The rows of binary {index} stop before its end. Pass whole histories or the "
+                "population file; select rows with a condition instead."
+            )
 
 
 def _read_pieces(source: Source, binary: int | None) -> Iterator[tuple[NDArray, dict]]:

@@ -147,6 +147,12 @@ class Contents:
                 f"{self.path} is a selection from a larger population. Use the whole file; or, if "
                 "every binary that was ever an X-ray binary is in it, say selection_is_complete."
             )
+        if self.is_selection and self.is_sampled and rows["sampling_hit"].all():
+            raise InputError(
+                f"{self.path} holds only hits. A binary that failed is never a hit, though it may "
+                "have been an X-ray binary first. Select those with FAILED too; if none failed, "
+                "select any one miss."
+            )
 
     @cached_property
     def lacks_rows(self) -> pd.Series:

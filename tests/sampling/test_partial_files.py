@@ -118,6 +118,17 @@ def test_failed_binaries_count_until_they_fail_whichever_histories_are_kept(whol
     assert set(now["status"]) == {"evolving"}
 
 
+def test_the_hits_alone_do_not_pass_for_all_xray_binaries(xrb_run, tmp_path):
+    population, options = opened(xrb_run, tmp_path), {"per": "simulated", "luminosities": 1e36}
+    failed = pd.read_hdf(xrb_run, "oneline").query("FAILED > 0").index.tolist()
+    for name, chosen in {"hits.h5": [], "kept.h5": failed}.items():
+        population.export_selection(sorted(hits_of(xrb_run) + chosen), str(tmp_path / name))
+    with pytest.raises(InputError, match="with FAILED too"):
+        luminosity_function(tmp_path / "hits.h5", selection_is_complete=True, **options)
+    found = luminosity_function(tmp_path / "kept.h5", selection_is_complete=True, **options)
+    assert found["total"].item() == luminosity_function(xrb_run, **options)["total"].item()
+
+
 def test_failed_binaries_whose_rows_the_first_release_dropped_are_noticed(xrb_run, tmp_path):
     path = shutil.copy(xrb_run, tmp_path)
     with pd.HDFStore(path) as store:

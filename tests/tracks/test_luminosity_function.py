@@ -40,6 +40,7 @@ def steady_sources():
 @pytest.fixture
 def population(tmp_path):
     columns = sampling_columns(np.ones(3), 40.0) | tally_columns(3, 120.0)
+    columns["sampling_hit"] = [True, False, True]
     return write_population(tmp_path / "population.h5", [steady_sources()], columns)
 
 
@@ -101,7 +102,7 @@ def test_the_parts_add_up_and_split_where_the_donor_changes():
     frame = pd.concat(
         [
             source(0, [1e38] * 2, S2_mass=[11.0, 1.0], S1_state=["NS"] * 2),
-            history(*until_black_hole(), *spins_down, index=1, **be_star),
+            history(*until_black_hole(), *spins_down, END, index=1, **be_star),
         ]
     )
     row = luminosity_function(frame, weights=pd.Series([1.0, 1.0])).loc[1e37]

@@ -186,6 +186,7 @@ def test_histories_that_the_sampler_dropped_are_never_used():
         (lambda: TimeSeries(ramp(), binaries=[0, 3]).episodes(), "no binary 3"),
         (lambda: TimeSeries(ramp(), binaries=[True]), "whole numbers"),
         (lambda: TimeSeries(ramp().iloc[2:]).episodes(), "do not start at its birth"),
+        (lambda: TimeSeries(pd.concat([ramp(), ramp(1)[:-1]])).episodes(), "stop before its end"),
         (lambda: TimeSeries(ramp().reset_index(drop=True)).episodes(), "binary_index"),
         (lambda: TimeSeries(pd.concat([ramp(), ramp()])).episodes(), "share one index"),
         (lambda: TimeSeries(pd.concat([ramp(), ramp(1), ramp()])).episodes(), "share one index"),

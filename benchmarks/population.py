@@ -99,12 +99,12 @@ def compare_with_exact(folder: Path, n: int, n_seeds: int) -> None:
 
     for method in ("adaptive", "stroopwafel"):
         results = [toy_job_without_posydon(ini_for(method, seed)) for seed in range(n_seeds)]
-        ratios, errors = np.array([(one.rate, one.rate_error) for one in results]).T / exact
+        ratios, low, high = np.array([(one.rate, *one.rate_interval) for one in results]).T / exact
         same = np.isclose(toy_job(ini_for(method, 0), folder).rate, results[0].rate, 1e-12, 0)
         print(
             f"{method}: rate / exact = {ratios.mean():.3f} +- "
-            f"{ratios.std(ddof=1) / np.sqrt(n_seeds):.3f}; 95% error bars cover "
-            f"{np.mean(np.abs(ratios - 1) < 1.96 * errors):.0%}; same rate inside POSYDON: {same}"
+            f"{ratios.std(ddof=1) / np.sqrt(n_seeds):.3f}; 95% intervals cover "
+            f"{np.mean((low <= 1) & (high >= 1)):.0%}; same rate inside POSYDON: {same}"
         )
 
 

@@ -22,7 +22,7 @@ def groups() -> dict[str, dict[str, Problem]]:
 
 
 def one_run(method: str, problem: Problem, n: int, seed: int) -> dict[str, float]:
-    """Return the error of one run's rate, and its error bar, relative to the true rate."""
+    """Return one run's error, error bar and interval, relative to the true rate."""
     result = run_sampler(
         method,
         problem.simulator(seed),
@@ -31,7 +31,12 @@ def one_run(method: str, problem: Problem, n: int, seed: int) -> dict[str, float
         seed,
         problem.n_optional,
     )
+    low, high = result.rate_interval
+    if method in PEERS:  # They give only a standard error.
+        low, high = result.rate + 1.96 * result.rate_error * np.array([-1, 1])
     return {
+        "covered": bool(low <= problem.rate <= high),
+        "width": (high - low) / problem.rate,
         "error": result.rate / problem.rate - 1,
         "bar": result.rate_error / problem.rate,
         "hits": result.n_hits,
@@ -53,8 +58,7 @@ def all_runs(
                 if path:
                     path.write_text(json.dumps(runs))
             tables.append(pd.DataFrame(runs[:count]).assign(target=name, method=method))
-    runs = pd.concat(tables)
-    return runs.assign(covered=runs.error.abs() <= 1.96 * runs.bar)
+    return pd.concat(tables)
 
 
 def report(runs: pd.DataFrame) -> None:
@@ -67,10 +71,11 @@ def report(runs: pd.DataFrame) -> None:
         bias_error=("error", "sem"),
         rms=("error", lambda errors: np.sqrt((errors**2).mean())),
         bar=("bar", "median"),
+        width=("width", "median"),
         covered=("covered", "mean"),
         warned=("warned", "mean"),
     )
-    table[["bias", "bias_error", "rms", "bar", "covered", "warned"]] *= 100
+    table[["bias", "bias_error", "rms", "bar", "width", "covered", "warned"]] *= 100
     print(table.round(2).to_string(), "\n(in per cent)")
     print("Covered, over all runs:", runs.groupby("method").covered.mean().round(3).to_dict())
     if "adaptive" not in set(runs.method):

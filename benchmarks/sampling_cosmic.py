@@ -15,7 +15,7 @@ def one_run(method: str, target: str, n: int, seed: int) -> dict[str, object]:
     seconds, result = cpu_seconds(
         lambda: run_sampler(method, lambda points: cosmic(points)["hits"][:, 0], 3, n, seed)
     )
-    figures = ("n_hits", "rate", "rate_error", "ess", "hit_gain", "gain")
+    figures = ("n_hits", "rate", "rate_interval", "rate_error", "ess", "hit_gain", "gain")
     row = {name: getattr(result, name) for name in figures}
     return {"target": target, "method": method, **row, "cpu_s": seconds}
 

@@ -14,12 +14,12 @@ SEEDS = 1000
 
 def describe(label: str, results: list[Result], rate: float) -> None:
     errors = np.array([result.rate / rate - 1 for result in results])
-    bars = np.array([result.rate_error / rate for result in results])
+    covered = [low <= rate <= high for low, high in (result.rate_interval for result in results)]
     print(
         f"  {label:<28}{len(results)} runs, {np.median([r.n for r in results]):,.0f} draws, "
         f"{np.median([r.n_hits for r in results]):,.0f} hits; "
         f"bias {errors.mean():+.1%} +- {errors.std(ddof=1) / np.sqrt(len(errors)):.1%}, "
-        f"rms {np.sqrt(np.mean(errors**2)):.1%}, covered {np.mean(abs(errors) < 1.96 * bars):.0%}",
+        f"rms {np.sqrt(np.mean(errors**2)):.1%}, covered {np.mean(covered):.0%}",
         flush=True,
     )
 

@@ -128,7 +128,7 @@ def plot_corner(
     Parameters
     ----------
     values : DataFrame
-        A row per draw, with k columns.
+        A row per draw, with k columns. A NaN leaves a draw out of that column's panels only.
     weights : (n,) float
         Such as ``result.posterior_weights``; draws of weight 0 are left out.
     ax : (k, k) Axes, optional
@@ -136,37 +136,48 @@ def plot_corner(
     weights, size = np.asarray(weights, dtype=float), values.shape[1]
     if weights.shape != (len(values),):
         raise InputError(f"There are {len(values)} rows, but weights of shape {weights.shape}.")
-    used = (weights > 0) & values.notna().all(axis=1).to_numpy()
-    if not used.any():
-        raise InputError("There are no hits to draw.")
-    values, weights = values[used], weights[used] / weights[used].sum()
+    values, weights = values[weights > 0], weights[weights > 0]
+    if not values.notna().all(axis=1).any():
+        raise InputError("There are no hits to draw that have a value in every column.")
     grid = new_figure((2.3 * size,) * 2).subplots(size, size) if ax is None else ax
     grid = np.array(grid).reshape(size, size)
-    effective = effective_size(weights)
-    bins = int(np.clip(np.sqrt(effective), 8, 30))
-    edges = {name: _edges(name, values[name].to_numpy(), weights, bins) for name in values}
+    bins = int(np.clip(np.sqrt(effective_size(weights)), 8, 30))
+    columns = {name: _known(values, weights, name) for name in values}
+    edges = {name: _edges(name, own, kept, bins) for name, (own, kept) in columns.items()}
     for (row, column), panel in np.ndenumerate(grid):
         x, y = values.columns[[column, row]]
         panel.set_visible(column <= row)
         if column < row:
-            panel.hist2d(values[x], values[y], [edges[x], edges[y]], weights=weights, cmap=_SHADES)
+            across, up, kept = _known(values, weights, x, y)
+            panel.hist2d(across, up, [edges[x], edges[y]], weights=kept, cmap=_SHADES)
             _dress(panel, "y", y)
         elif column == row:
-            panel.hist(values[x], edges[x], weights=weights, color=COLOURS[0], histtype="step")
-            if effective >= FEWEST_EFFECTIVE:
-                _mark_range(panel, values[x].to_numpy(), weights)
-            else:
-                panel.set_title("Too few for a range", fontsize="medium")
-            panel.margins(y=0.25)
-            panel.set(yticks=[], xlim=edges[x][[0, -1]])
+            own, kept = columns[x]
+            _plot_distribution(panel, own, kept, edges[x])
         if column <= row:
             _dress(panel, "x", x)
             panel.label_outer()
-    _note(grid[0, 0], effective_text(effective))
     return grid
 
 
-def _mark_range(ax: Axes, values: np.ndarray, weights: np.ndarray) -> None:
+def _known(values: pd.DataFrame, weights: np.ndarray, *names: str) -> tuple[np.ndarray, ...]:
+    """Return the columns `names` and the weights, scaled to sum to 1, where none is NaN."""
+    known = values[list(names)].notna().all(axis=1).to_numpy()
+    return *(values[name].to_numpy()[known] for name in names), weights[known] / weights[
+        known
+    ].sum()
+
+
+def _plot_distribution(
+    ax: Axes, values: np.ndarray, weights: np.ndarray, edges: np.ndarray
+) -> None:
+    heights, _ = np.histogram(values, edges, weights=weights)
+    ax.stairs(heights, edges, color=COLOURS[0])
+    ax.set(yticks=[], xlim=edges[[0, -1]], ylim=(0, 1.25 * heights.max()))
+    _note(ax, effective_text(effective := effective_size(weights)))
+    if effective < FEWEST_EFFECTIVE:
+        ax.set_title("Too few for a range", fontsize="medium")
+        return
     low, median, high = _quantiles(values, weights, [0.05, 0.5, 0.95])
     ax.axvspan(low, high, color=COLOURS[0], alpha=0.12, linewidth=0)
     digits = [float(f"{value:.3g}") for value in (median, low, high)]

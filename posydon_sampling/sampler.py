@@ -265,8 +265,13 @@ class Sampler:
         return self._own[0]
 
     def result(self, names: Sequence[str] | None = None) -> Result:
-        """Return the estimate from all that was told, with `names` for the targets."""
+        """Return the estimate so far, with `names` for the targets.
+
+        It ends before the first draw that is still untold, since those that finish early are no
+        fair sample.
+        """
         own = self.record
+        own = own[: np.count_nonzero(own.index == np.arange(len(own)))]
         return Result(
             own.points,
             own.hits,

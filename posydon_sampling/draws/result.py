@@ -195,7 +195,7 @@ class Result:
     @property
     def posterior_weights(self) -> NDArray[np.float64]:
         """(n,) Weight times likelihood of each hit, and 0 for a miss."""
-        return self.weights * self.target_likelihood.max(axis=1)
+        return self.weights * self._likelihood
 
     @property
     def warnings(self) -> list[str]:
@@ -286,7 +286,16 @@ class Result:
         cuts = np.searchsorted(values[order], edges)
         cuts[-1] = np.searchsorted(values[order], edges[-1], side="right")
         members = np.split(np.flatnonzero(self.hits)[order], cuts)[1:-1]
-        return self._estimate(members, self.target_likelihood.max(axis=1)), edges
+        return self._estimate(members, self._likelihood), edges
+
+    @property
+    def _likelihood(self) -> Floats:
+        if len(self.names) > 1 and (self.target_likelihood != self.target_hits).any():
+            raise InputError(
+                "The likelihoods of several targets are not on one scale. Choose one first, as "
+                f"in result.target({self.names[0]!r})."
+            )
+        return self.target_likelihood.max(axis=1)
 
     @cached_property
     def _of_rate(self) -> Estimate:

@@ -36,7 +36,7 @@ class Scatter:
         terms = self._weights[rows] * amounts
         mean = terms.sum() / self._n
         sums, squares, products = (
-            np.bincount(self._block[rows], terms * factor, len(self._block_shares))
+            np.bincount(self._block[rows], terms * factor, len(self._block_shares)).astype(float)
             for factor in (1, terms, self._shares[rows])
         )
         # Each draw deviates from the mean times its share.

@@ -34,6 +34,12 @@ def test_the_corner_plot_is_weighted():
     assert grid[0, 0].texts[0].get_text() == "1,500 effective binaries"
 
 
+def test_a_gap_in_one_column_does_not_shift_the_range_of_another():
+    values = pd.DataFrame({"x": np.linspace(0, 1, 1001)}).assign(y=lambda t: t["x"][t["x"] > 0.5])
+    grid = plots.plot_corner(values, np.ones(1001), Figure().subplots(2, 2))
+    assert [grid[i, i].get_title().split()[0] for i in (0, 1)] == ["0.5", "0.75"]
+
+
 def test_a_corner_plot_of_three_effective_hits_gives_no_range():
     values = pd.DataFrame({"x": np.linspace(0, 1, 200)})
     weights = np.r_[np.ones(3), np.full(197, 1e-6)]

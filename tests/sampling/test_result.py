@@ -49,6 +49,15 @@ def test_a_target_is_chosen_by_any_kind_of_integer():
     assert [result.target(column).rate for column in np.arange(2)] == [1, 0.5]
 
 
+def test_the_likelihoods_of_several_targets_are_never_mixed():
+    likelihood = [[1e6, 0], [2e6, 0.1]]
+    result = Result(np.zeros((2, 1)), [[1, 0], [1, 1]], [1, 1], likelihood=likelihood)
+    assert result.target(1).posterior_weights.tolist() == [0, 0.1]
+    for call in (result.resample, lambda: result.histogram([1, 2])):
+        with pytest.raises(InputError, match="Choose one first"):
+            call()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -114,6 +114,16 @@ def test_stop_rules_end_a_run_soon_after_they_are_met():
         assert result.rate == pytest.approx(CORNER_RATE, abs=3.5 * result.rate_error)
 
 
+def test_misses_that_finish_first_do_not_lower_the_rate_meanwhile():
+    sampler = Sampler(1, 1000, "prior", seed=1)
+    for _ in range(2):
+        draws = sampler.ask()
+        hits = draws.points[:, 0] < 0.5
+        finished = ~hits | (draws.generation == 0)
+        sampler.tell(draws[finished], hits[finished])
+    assert sampler.result().rate == pytest.approx(0.5, abs=0.1)
+
+
 def test_misuse_of_ask_and_tell_is_refused():
     sampler = Sampler(3, 300, seed=1)
     draws = sampler.ask()

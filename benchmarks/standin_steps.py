@@ -12,17 +12,22 @@ GRIDS = {
     "CO_HeMS": ("stripped_He_Core_He_burning", None),
     "CO_HeMS_RLO": ("stripped_He_Core_He_burning", "oRLO"),
 }
+FOLDERS = {grid: grid.replace("_", "-", 1) for grid in GRIDS}
 
 
-def simulation(ini: Path, grid: str, tracks: bool, **options: Any) -> Any:
+def simulation(
+    ini: Path, grid: str, tracks: bool, paths: dict[str, str] | None = None, **options: Any
+) -> Any:
     """Return `SimulationProperties` with the flow and one grid's step, stock or ours, loaded."""
     from posydon.binary_evol.simulationproperties import SimulationProperties
 
-    from posydon_tracks.plugin import steps
-
     properties = SimulationProperties.from_ini(str(ini))
+    vars(properties).update(paths or {})
     step_class, defaults = properties.kwargs[f"step_{grid}"]
-    step_class = getattr(steps, f"{grid}_TrackStep") if tracks else step_class
+    if tracks:
+        from posydon_tracks.plugin import steps
+
+        step_class = getattr(steps, f"{grid}_TrackStep")
     entries = {"flow": properties.kwargs["flow"], f"step_{grid}": (step_class, defaults | options)}
     for name, entry in entries.items():
         properties.load_a_step(name, entry, metallicity=1.0, RNG=np.random.default_rng(0))

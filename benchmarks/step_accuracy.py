@@ -1,7 +1,10 @@
 """What users get inside POSYDON, against the stand-in's validation tracks."""
 
 import contextlib
+import logging
+import tempfile
 import warnings
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +12,17 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import argument_parser, use_standin
-from benchmarks.standin_steps import make_binary, phase_tracks, simulation, take_step
+from benchmarks.downsample import downsample_grid
+from benchmarks.standin_steps import FOLDERS, make_binary, phase_tracks, simulation, take_step
 from posydon_tracks import TrackInterpolator, Tracks
+from posydon_tracks.grids.final_values import STAR_VALUES
+from posydon_tracks.grids.mass_budget import imbalance
 from posydon_tracks.grids.psygrid import read_grid
-from posydon_tracks.physics.columns import ON_ABOVE, QUANTITIES
-from posydon_tracks.tracks.between_rows import transfer_totals
 from posydon_tracks.tracks.measures import track_errors
+from posydon_tracks.validation import MIN_TRUE_ROWS
+from posydon_tracks.validation.end_states import end_errors, ends_of_nodes, summarise_ends
 
-FOLDERS = {"HMS_HMS": "HMS-HMS", "CO_HMS_RLO": "CO-HMS_RLO"}
+REMNANT = "S1_SN_MODEL_v2_01_"
 MEASURES = ["area", "hr_distance", "overflow_time", "transferred_mass"]
 ORBIT = ("S1_mass", "S2_mass", "orbital_period")
 NO_LIMIT = 1e15
@@ -46,65 +52,70 @@ def median_errors(binaries: list[Any], true: Tracks, columns: tuple[str, ...]) -
     return dict(zip(columns, np.median(errors, axis=0), strict=True))
 
 
-def imbalance(tracks: Tracks) -> float:
-    """Return the median gap in dex between the rate's integral and the donor's loss."""
-    gaps = []
-    for track in tracks:
-        time, rate = (np.ascontiguousarray(track[name]) for name in ("time", "lg_mtransfer_rate"))
-        loss = -np.minimum(np.diff(track["S1_mass"]), np.diff(track["S2_mass"]))
-        lost = loss[np.minimum(rate[1:], rate[:-1]) > ON_ABOVE].sum()
-        if lost > 0.01 * track["S1_mass"][0]:
-            gaps.append(abs(np.log10(transfer_totals(time, rate)[1] / lost)))
-    return float(np.median(gaps))
+def end_table(binaries: list[Any], grid: str) -> pd.DataFrame:
+    """Return what a step left on each binary, named as by `TrackInterpolator.end_states`."""
+    rows = []
+    for binary in binaries:
+        star, remnant = binary.star_1, binary.star_1.SN_MODEL_v2_01 or {"state": "None"}
+        row = {"time": binary.time, "orbital_period": binary.orbital_period}
+        row |= {"S1_mass": star.mass, "S2_mass": binary.star_2.mass}
+        row |= {f"S1_{name}": getattr(star, name) for name in STAR_VALUES}
+        row |= {f"{REMNANT}{name}": remnant.get(name) for name in ("mass", "spin")}
+        row[f"{REMNANT}CO_type"] = remnant["state"]
+        row["interpolation_class"] = getattr(binary, f"interp_class_{grid}") or "initial_MT"
+        rows.append(row | {"mt_history": getattr(binary, f"mt_history_{grid}")})
+    return pd.DataFrame(rows)
 
 
-def end_state_faults(binaries: list[Any]) -> dict[str, int]:
-    ends = phase_tracks(binaries, ("time", "S1_mass", "S2_mass", "lg_mtransfer_rate"))
-    mass_1, mass_2, rate = last_rows(ends, ends.columns[1:]).T
-    start = np.array([b.star_1.mass_history[0] + b.star_2.mass_history[0] for b in binaries])
-    return {
-        "mass grows": int(np.sum(mass_1 + mass_2 > start * (1 + 1e-9))),
-        "rate blended": int(np.sum((rate > -98) & (rate < -30))),
-        "no next step": sum(b.event != "FAILED" and not b.get_next_step_name() for b in binaries),
-    }
-
-
-def report(ini: Path, data: Path, grid: str, quick: bool) -> None:
+def report(ini: Path, data: Path, grid: str, quick: bool, released: Path) -> None:
     validation = read_grid(data / "standin" / "validation" / f"{FOLDERS[grid]}.h5")
-    true = validation.tracks()
-    true = true[np.flatnonzero(true.lengths >= 5)[: 20 if quick else None]]
-    initial = validation.initial[true.binary_index]
-    steps = {end: simulation(ini, grid, True, end_state=end) for end in ("posydon", "track")}
-    model = getattr(steps["posydon"], f"step_{grid}").model
-    columns = ("time", *(name for name in QUANTITIES if name in model.columns))
-    ended = {end: evolve(step, grid, initial, NO_LIMIT) for end, step in steps.items()}
-
-    paper = TrackInterpolator.fit(model.grid, method="changepoint")
-    tracks = {
-        "changepoint, unpinned": paper.predict(*initial.T),
-        "default, unpinned": model.predict(*initial.T),
-        **{f"history, end_state={end!r}": phase_tracks(ended[end], columns) for end in steps},
+    validation = validation.subset(np.arange(20 if quick else len(validation)))
+    name = Path(FOLDERS[grid], "1e+00_Zsun.h5")
+    folder = downsample_grid(data / "standin" / "POSYDON_data" / name, released / name).parent
+    steps = {
+        "stock": simulation(ini, grid, False),
+        "posydon": simulation(ini, grid, True, end_state="posydon"),
+        "default": simulation(ini, grid, True),
+        "default, downsampled": simulation(ini, grid, True, {f"{grid}_path": str(folder)}),
     }
+    ended = {name: evolve(step, grid, validation.initial, NO_LIMIT) for name, step in steps.items()}
+    # Runs that POSYDON's routing keeps out of the grid tell nothing about either step.
+    inside = np.array([not b.event or b.event[:4] not in ("FAIL", "redi") for b in ended["stock"]])
+    is_long = inside & (validation.stops - validation.starts >= MIN_TRUE_ROWS)
+    true, initial = validation.tracks(np.flatnonzero(is_long)), validation.initial[is_long]
+
+    tracks = {}
+    for name, step in list(steps.items())[1:]:
+        model = getattr(step, f"step_{grid}").model
+        tracks[name] = phase_tracks(list(compress(ended[name], is_long)), model.columns)
+        if name != "posydon":
+            paper = TrackInterpolator.fit(model.grid, method="changepoint")
+            tracks[name.replace("default", "the paper")] = paper.predict(*initial.T)
     table = {}
     for name, predicted in tracks.items():
         errors = track_errors(predicted, true)
         errors[["area", "hr_distance"]] = errors[["area", "hr_distance"]].fillna(np.inf)
-        table[name] = {**errors[MEASURES].median(), "rows": np.median(predicted.lengths)}
-        table[name]["imbalance"] = imbalance(predicted)
-    table["true tracks"] = {"rows": np.median(true.lengths), "imbalance": imbalance(true)}
-    show(f"{FOLDERS[grid]}, {len(true)} binaries: median errors of whole tracks", table)
+        balances = pd.Series(
+            [imbalance(x.values, x.columns) for x in predicted[predicted.lengths > 1]]
+        )
+        table[name] = {**errors[MEASURES].median(), "mass_balance": balances.median()}
+        table[name]["rows"] = np.median(predicted.lengths)
+    show(f"{FOLDERS[grid]}, {len(true)} binaries: median errors of saved histories", table)
 
-    table = {
-        end: median_errors(binaries, true, ("time", *ORBIT)) | end_state_faults(binaries)
-        for end, binaries in ended.items()
-    }
-    show("End states: median relative errors, and binaries with a fault", table)
+    true_ends = ends_of_nodes(validation)
+    for title, chosen in [("all", inside), (f"of {MIN_TRUE_ROWS} rows or more", is_long)]:
+        table = {
+            name: summarise_ends(end_errors(end_table(binaries, grid)[chosen], true_ends[chosen]))
+            for name, binaries in ended.items()
+            if name != "posydon"
+        }
+        print(f"\nEnd states of {chosen.sum()} runs, {title}")
+        print(pd.DataFrame(table).to_string(float_format="{:.3g}".format))
 
     repeated = np.repeat(np.arange(len(true)), STOPS_PER_BINARY)
     true, initial = true[repeated], initial[repeated]
     ages = np.random.default_rng(0).random(len(true)) * last_rows(true, ("time",))[:, 0]
     then = true.at(ages[:, np.newaxis])
-    steps = {"stock": simulation(ini, grid, False), **steps}
     table = {
         name: median_errors(evolve(step, grid, initial, ages), then, ORBIT)
         for name, step in steps.items()
@@ -120,8 +131,10 @@ def main() -> None:
     args = argument_parser(__doc__).parse_args()
     ini = use_standin(args.data)
     warnings.simplefilter("ignore")
-    for grid in FOLDERS:
-        report(ini, args.data, grid, args.quick)
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory() as released:
+        for grid in ("HMS_HMS", "CO_HMS_RLO"):
+            report(ini, args.data, grid, args.quick, Path(released))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from itertools import repeat
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.common import argument_parser
 from posydon_tracks.commands.demo import DATA as BUNDLED
@@ -11,20 +10,12 @@ from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.psygrid import read_grid
 from posydon_tracks.methods import DEFAULT_METHOD
 from posydon_tracks.model.interpolator import TrackInterpolator
-from posydon_tracks.tracks.between_rows import time_above, transfer_balance
+from posydon_tracks.tracks.between_rows import time_above
 from posydon_tracks.tracks.table import Tracks
 from posydon_tracks.validation import Validation, validate
 
 PEERS = ["changepoint", "nearest"]
-MEASURES = ["area", "hr_distance", "overflow_time", "transferred_mass"]
-
-
-def median_imbalance(tracks: Tracks) -> float:
-    """Return by how many dex the rate's integral typically misses the donor's loss."""
-    names = ("time", "S1_mass", "S2_mass", "lg_mtransfer_rate")
-    stable = tracks[tracks.classes == "stable_MT"]
-    balances = [transfer_balance(*(track[name].copy() for name in names)) for track in stable]
-    return pd.Series(balances, dtype=float).abs().median()
+MEASURES = ["area", "hr_distance", "overflow_time", "transferred_mass", "mass_balance"]
 
 
 def report(name: str, result: Validation) -> None:
@@ -39,10 +30,6 @@ def report(name: str, result: Validation) -> None:
     errors, tenth = ranked[["area", "hr_distance"]], max(len(ranked) // 10, 1)
     ratios = errors.iloc[-tenth:].median() / errors.iloc[:-tenth].median()
     print("worst tenth by quality over the rest:", ratios.round(1).to_dict())
-    imbalances = [
-        median_imbalance(tracks) for tracks in (result.predicted[DEFAULT_METHOD], result.true)
-    ]
-    print("rate against mass lost, predicted and true: {:.4f}, {:.4f} dex".format(*imbalances))
 
     medians = summary.xs("median", level="statistic")
     for kind in ("pointwise ", "area "):

@@ -1,4 +1,4 @@
-"""One population job with tracks off and on: the fates and the failures."""
+"""One population job without tracks, and with tracks that end in POSYDON's states."""
 
 import tempfile
 import warnings
@@ -41,13 +41,10 @@ def main() -> None:
     args = parser.parse_args()
     default_ini = use_standin(args.data)
     warnings.simplefilter("ignore")
-    inis = {name: IniFile.read(default_ini) for name in ("off", "on", "on, end_state='track'")}
-    for name, ini in inis.items():
+    inis = {name: IniFile.read(default_ini) for name in ("off", "on")}
+    for ini in inis.values():
         ini.set(OPTIONS_SECTION, "entropy", args.seed)
-        if name != "off":
-            enable_tracks(ini)
-    for section in GRID_SECTIONS:
-        inis["on, end_state='track'"].set(section, "end_state", "track")
+    enable_tracks(inis["on"], end_state="posydon")
 
     results = {}
     with tempfile.TemporaryDirectory() as folder:

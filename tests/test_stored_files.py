@@ -15,17 +15,20 @@ from posydon_sampling.jobs.sharing import SharedRun
 from posydon_sampling.studies.study import Study
 from posydon_tracks import TrackInterpolator
 
+STORED = Path(__file__).with_name("stored")
 POPULATION = Path("1e+00_Zsun_population.h5")
 
 
-@pytest.fixture(autouse=True, params=sorted(Path(__file__).with_name("stored").iterdir()))
-def in_a_copy(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "copy"))
+@pytest.fixture(autouse=True)
+def in_a_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "version_1", tmp_path / "copy"))
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("method", ["aligned", "changepoint"])
-def test_a_model_gives_the_tracks_of_its_grid(method):
-    model = TrackInterpolator.load(f"{method}.h5")
+def test_a_model_gives_the_tracks_of_its_grid(method, version):
+    TrackInterpolator.load(STORED / f"version_{version}" / f"{method}.h5").save("again.h5")
+    model = TrackInterpolator.load("again.h5")
     runs = [run for run in toy_runs((2, 2, 3), 12) if run.rows]
     tracks = model.predict(*np.transpose([run.initial for run in runs]))
     expected = np.concatenate([run.rows["S1_mass"] for run in runs])

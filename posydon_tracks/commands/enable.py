@@ -1,4 +1,4 @@
-"""Switch the four grid steps of a POSYDON ini file to track interpolation."""
+"""Switch the grid steps of a POSYDON ini file to track interpolation."""
 
 import argparse
 
@@ -6,6 +6,12 @@ import argparse
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ini", metavar="PARAMS.ini")
     parser.add_argument("-o", "--output", metavar="OUT.ini", help="default: edit in place")
+    parser.add_argument(
+        "--end-state",
+        choices=("track", "posydon"),
+        help="where a phase ends: on its track (the default, unless the file says otherwise), "
+        "or where POSYDON's interpolator puts it, which keeps every stock fate",
+    )
     parser.add_argument(
         "--detached-rows",
         type=int,
@@ -19,10 +25,14 @@ def run(args: argparse.Namespace) -> None:
     from posydon_tracks.base.files import check_output
     from posydon_tracks.ini import IniFile
     from posydon_tracks.ini.enable import enable_tracks, log_what_is_enabled
+    from posydon_tracks.ini.missing import warn_of_missing
+    from posydon_tracks.ini.mistakes import check_ini
 
     ini = IniFile.read(args.ini)
     check_output(args.output or args.ini)
-    enable_tracks(ini, args.detached_rows)
+    enable_tracks(ini, args.detached_rows, args.end_state)
+    check_ini(ini)
     ini.write(args.output or args.ini)
     log_what_is_enabled(ini, args.detached_rows)
+    warn_of_missing(ini)
     print(f"Wrote {args.output or args.ini}")

@@ -6,9 +6,13 @@ from pathlib import Path
 from posydon_tracks.methods import METHODS
 
 _LEGEND = """\
-Errors are relative (0.01 is 1%), except hr_distance, overflow_time and transferred_mass (dex).
+Errors are relative (0.01 is 1%), except hr_distance, overflow_time, transferred_mass and
+mass_balance (dex).
 For a log_ or lg_ column they are relative to the logarithm, in which no transfer is -99.
 High: a mass or the period is over 10% off on some row, by timing (A), class (B) or shape (C)."""
+_END_LEGEND = """\
+initial_final is linear interpolation of the final values within a class, as in POSYDON.
+Errors are relative, except that of the spin. Remnants are those of the first supernova model."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,4 +39,7 @@ def run(args: argparse.Namespace) -> None:
     source = args.validation or "held-out nodes"
     print(f"{len(result.true)} true tracks from {source}\n")
     print(result.summary().to_string(float_format="{:.3g}".format), end="\n\n")
-    print(_LEGEND)
+    print(_LEGEND, end="\n\n")
+    print(f"End states of all {len(result.end_errors.loc[args.methods[0]])} true runs\n")
+    print(result.end_summary().to_string(float_format="{:.3g}".format), end="\n\n")
+    print(_END_LEGEND)

@@ -28,14 +28,23 @@ def _layout(columns: tuple[str, ...]) -> tuple[np.ndarray, ...]:
     return switched, huge, inner, stars
 
 
+def without_sentinels(track: np.ndarray, columns: Sequence[str]) -> np.ndarray:
+    """Return a run's rows with `OFF` for whatever is off, and NaN for whatever else is absent."""
+    switched = _layout(tuple(columns))[0]
+    track = np.where(np.abs(track) < _NO_VALUE, track, np.nan)
+    logs = track[:, switched]
+    stray = (logs != 0) & (np.abs(logs) < _STRAY_ZERO)
+    track[:, switched] = np.where((logs > ON_ABOVE) & ~stray, logs, OFF)
+    return track
+
+
 def encode(track: np.ndarray, initial: np.ndarray, columns: Sequence[str]) -> np.ndarray:
     """Return the stored form of one track, (n_rows, n_columns), with initial (M1, M2, P)."""
     switched, huge, inner, stars = _layout(tuple(columns))
-    stored = np.where(np.abs(track) < _NO_VALUE, track, np.nan)
+    stored = track.copy()
     stored[:, MASS_1 : PERIOD + 1] = np.log(stored[:, MASS_1 : PERIOD + 1] / initial)
     logs = stored[:, switched]
-    stray = (logs != 0) & (np.abs(logs) < _STRAY_ZERO)
-    stored[:, switched] = np.where((logs > ON_ABOVE) & ~stray, logs, np.nan)
+    stored[:, switched] = np.where(logs > ON_ABOVE, logs, np.nan)
     stored[:, huge] = np.arcsinh(stored[:, huge])
     stored[:, inner] /= initial[stars]
     return stored.clip(-_FLOAT32_MAX, _FLOAT32_MAX).astype(np.float32)

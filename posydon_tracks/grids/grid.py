@@ -7,6 +7,7 @@ import numpy as np
 
 from posydon_tracks.base.arrays import row_ranges
 from posydon_tracks.grids.encoding import decode
+from posydon_tracks.grids.final_values import FinalValues
 from posydon_tracks.physics.columns import TIME, positions
 from posydon_tracks.physics.constants import LOG_TEFF_SUN
 from posydon_tracks.tracks.table import Tracks
@@ -31,6 +32,7 @@ class Grid:
         Ages in yr, from 0 and increasing within each node.
     stored : (n_rows, n_columns) float32
         The rows in the form of `posydon_tracks.grids.encoding`.
+    final : FinalValues
     left_out : dict
         The number of unusable runs, by reason.
     """
@@ -42,6 +44,7 @@ class Grid:
     stops: np.ndarray
     times: np.ndarray
     stored: np.ndarray
+    final: FinalValues
     left_out: dict[str, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -76,6 +79,7 @@ class Grid:
             classes=self.classes[nodes],
             starts=self.starts[nodes],
             stops=self.stops[nodes],
+            final=self.final.subset(nodes),
         )
 
     def held_out(self, share: float, most: int, seed: int = 0) -> np.ndarray:
@@ -93,9 +97,15 @@ class Grid:
         Their `binary_index` is the node's number, so ``initial[binary_index]`` places them.
         """
         nodes = np.flatnonzero(self.has_track) if nodes is None else np.asarray(nodes)
-        rows, offsets = row_ranges(self.starts[nodes], self.stops[nodes])
-        values = self.stored[rows].astype(float)
-        values[:, TIME] = self.times[rows]
-        decode(values, offsets, self.initial[nodes], self.columns)
-        tracks = Tracks.from_rows(self.columns, values, offsets, self.classes[nodes])
+        tracks = Tracks.from_rows(
+            self.columns, *self.rows(nodes, self.columns), self.classes[nodes]
+        )
         return replace(tracks, binary_index=nodes)
+
+    def rows(self, nodes: np.ndarray, columns: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows of these nodes, and offsets; `columns` start with the basic ones."""
+        rows, offsets = row_ranges(self.starts[nodes], self.stops[nodes])
+        values = self.stored[rows[:, np.newaxis], positions(self.columns, columns)].astype(float)
+        values[:, TIME] = self.times[rows]
+        decode(values, offsets, self.initial[nodes], columns)
+        return values, offsets

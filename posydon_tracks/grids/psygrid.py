@@ -4,7 +4,6 @@ import logging
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from typing import IO
 
 import h5py
 import numpy as np
@@ -12,12 +11,11 @@ import numpy as np
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import DISK_FULL, PathLike
 from posydon_tracks.base.hdf5 import open_hdf5
-from posydon_tracks.grids.encoding import encode
+from posydon_tracks.grids.assembly import with_rows
+from posydon_tracks.grids.final_values import read_final_values
 from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
-from posydon_tracks.grids.runs import RunReader, UnusableRunError, find_columns
-from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, SEPARATION, TIME
-from posydon_tracks.physics.constants import separation_from_period
-from posydon_tracks.tracks.constrain import make_increasing
+from posydon_tracks.grids.runs import RunReader, find_columns
+from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +28,6 @@ _FAILED_CLASSES = ("not_converged", "unknown", "None", "nan", "")
 def read_grid(path: PathLike) -> Grid:
     """Read a binary grid in POSYDON's PSyGrid layout.
 
-    The rows go to an unnamed temporary file, so that a grid of any size takes little memory.
-
     Parameters
     ----------
     path : path
@@ -42,8 +38,8 @@ def read_grid(path: PathLike) -> Grid:
         The usable runs. The others are counted in `Grid.left_out`, and logged.
     """
     try:
-        with open_hdf5(path) as file, tempfile.TemporaryFile() as scratch:
-            grid = _read(file, scratch, path)
+        with open_hdf5(path) as file:
+            grid = _read(file, path)
     except (OSError, RuntimeError, KeyError, TypeError) as error:
         if getattr(error, "errno", None) in DISK_FULL:
             raise InputError(
@@ -61,40 +57,30 @@ def _listed(left_out: dict[str, int]) -> str:
     return ", ".join(f"{count} ({reason})" for reason, count in left_out.items())
 
 
-def _read(file: h5py.File, scratch: IO[bytes], path: PathLike) -> Grid:
+def _read(file: h5py.File, path: PathLike) -> Grid:
     initial, classes = _read_nodes(file, path)
     left_out: Counter[str] = Counter()
-    candidates = list(_distinct_runs(initial, classes, left_out))
-    runs = file["grid"]
-    columns = find_columns(
-        runs, [run for run in candidates if classes[run] != NO_TRACK_CLASS], path
+    runs = np.fromiter(_distinct_runs(initial, classes, left_out), dtype=np.int64)
+    columns = find_columns(file["grid"], runs[classes[runs] != NO_TRACK_CLASS], path)
+    no_rows = np.zeros(len(runs), dtype=np.int64)
+    nodes = Grid(
+        columns,
+        initial[runs],
+        classes[runs],
+        starts=no_rows,
+        stops=no_rows,
+        times=np.empty(0),
+        stored=np.empty((0, len(columns)), dtype=np.float32),
+        final=read_final_values(file["grid"]).subset(runs),
+        left_out=left_out,
     )
-    reader = RunReader(runs, columns)
-
-    kept, times = [], []
-    for run in candidates:
-        track = np.empty((0, len(columns)))
-        if classes[run] != NO_TRACK_CLASS:
-            try:
-                track = _from_age_zero(reader.read(run), initial[run])
-            except UnusableRunError as reason:
-                left_out[str(reason)] += 1
-                continue
-            scratch.write(encode(track, initial[run], columns).tobytes())
-        kept.append(run)
-        times.append(track[:, TIME].copy())
-    lengths = np.array([len(ages) for ages in times], dtype=np.int64)
-    if not lengths.any():
-        raise InputError(f"{path} has no usable track. Runs left out: {_listed(left_out) or 0}.")
-
-    scratch.flush()
-    stops = np.cumsum(lengths)
-    stored = np.asarray(np.memmap(scratch, np.float32, "r", shape=(stops[-1], len(columns))))
-    ages = np.concatenate(times)
-    ages.setflags(write=False)
-    return Grid(
-        columns, initial[kept], classes[kept], stops - lengths, stops, ages, stored, dict(left_out)
-    )
+    reader = RunReader(file["grid"], columns)
+    grid = with_rows(nodes, lambda node: reader.read(runs[node]))
+    if not grid.has_track.any():
+        raise InputError(
+            f"{path} has no usable track. Runs left out: {_listed(grid.left_out) or 0}."
+        )
+    return grid
 
 
 def _read_nodes(file: h5py.File, path: PathLike) -> tuple[np.ndarray, np.ndarray]:
@@ -134,19 +120,3 @@ def _distinct_runs(initial: np.ndarray, classes: np.ndarray, left_out: Counter) 
             left_out["repeated by a later run"] += 1
         else:
             yield run
-
-
-def _from_age_zero(track: np.ndarray, initial: np.ndarray) -> np.ndarray:
-    """Return the track with a first row at age 0 and its initial values, and increasing ages."""
-    orbit = track[:, MASS_1 : PERIOD + 1]
-    if not (np.all((orbit > 0) & (orbit < 1e98)) and np.all(np.abs(track[:, TIME]) < 1e98)):
-        raise UnusableRunError("a mass, period or age that is not physical")
-    if track[0, TIME] > 0 or len(track) == 1 or np.abs(orbit[0] / initial - 1).max() > 1e-6:
-        track = np.concatenate([track[:1], track])
-    track[0, TIME] = 0.0
-    track[0, MASS_1 : PERIOD + 1] = initial
-    track[:, SEPARATION] = separation_from_period(
-        track[:, MASS_1 : MASS_1 + 2].sum(axis=1), track[:, PERIOD]
-    )
-    make_increasing(track[:, TIME])
-    return track

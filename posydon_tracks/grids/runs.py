@@ -20,7 +20,12 @@ class UnusableRunError(Exception):
     """The message is the reason under which the run is counted."""
 
 
-def find_columns(runs: h5py.Group, candidates: list[int], path: PathLike) -> tuple[str, ...]:
+def probed(runs: np.ndarray) -> np.ndarray:
+    """Return some runs from all over a grid, by which to judge the rest."""
+    return np.random.default_rng(0).permutation(runs)[:_RUNS_PROBED]
+
+
+def find_columns(runs: h5py.Group, candidates: np.ndarray, path: PathLike) -> tuple[str, ...]:
     """Return the known columns that most runs have, judging by some from all over the grid."""
     found: Counter[tuple[str, str]] = Counter()
     n_probed = 0
@@ -57,16 +62,21 @@ class RunReader:
         self._positions: dict[str, list[int]] = {}
         for position, name in enumerate(columns):
             self._positions.setdefault(COLUMNS[name].table, []).append(position)
+        self._positions["binary_history"].append(self._n_columns)
+        sources = [*(COLUMNS[name].source for name in columns), "model_number"]
         self._types = {
-            table: h5t.py_create(np.dtype([(COLUMNS[columns[at]].source, float) for at in own]))
+            table: h5t.py_create(np.dtype([(sources[at], float) for at in own]))
             for table, own in self._positions.items()
         }
 
     def read(self, run: int) -> np.ndarray:
-        """Return the rows of one run, (n_rows, n_columns), with NaN for a column that it lacks."""
+        """Return the rows of one run, with NaN for a column that it lacks.
+
+        The shape is (n_rows, n_columns + 1), since MESA's model number comes last.
+        """
         tables = {name: self._table(run, name) for name in self._positions}
         n_rows = len(tables["binary_history"])
-        track = np.empty((n_rows, self._n_columns))
+        track = np.empty((n_rows, self._n_columns + 1))
         for name, table in tables.items():
             # MESA may stop between writing two tables; a short one holds its last row.
             if n_rows - len(table) > max(2, n_rows // 10):

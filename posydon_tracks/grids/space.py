@@ -6,6 +6,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 _ON_THE_EDGE = 1e-6
+_LEAST_SPACING = 0.01  # an axis that spans less has one value, which winds may have blurred
+_BLUR = 0.1  # spacings
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,10 @@ class Space:
         spacing = _spacing(points)
         points /= spacing
         bounds = np.array([points.min(axis=0), points.max(axis=0)])
-        return cls(np.array(uses_mass_ratio), spacing, bounds, _faces(points))
+        is_flat = bounds[1] - bounds[0] < 1 - _ON_THE_EDGE
+        bounds += np.outer([-_BLUR, _BLUR], is_flat)
+        faces = np.empty((0, 4)) if is_flat.any() else _faces(points)
+        return cls(np.array(uses_mass_ratio), spacing, bounds, faces)
 
     def points(self, initial: np.ndarray) -> np.ndarray:
         """Return the coordinates, (n, 3), of binaries with these (M1, M2, P)."""
@@ -75,11 +80,11 @@ def _spacing(points: np.ndarray) -> np.ndarray:
     """The typical gap along each axis, widened where points are scattered, not on a lattice."""
     gaps = np.diff(np.sort(points, axis=0), axis=0)
     extent = gaps.sum(axis=0)
-    flat = extent < 1e-9
+    flat = extent < _LEAST_SPACING
     n_steps = np.where(flat, 1.0, extent**2 / np.maximum((gaps**2).sum(axis=0), 1e-300))
     while n_steps.prod() > 1.5 * len(points):
         n_steps = np.minimum(n_steps, 0.98 * n_steps.max())
-    return np.where(flat, 0.01, extent / n_steps)
+    return np.maximum(extent / n_steps, _LEAST_SPACING)
 
 
 def _faces(points: np.ndarray) -> np.ndarray:

@@ -8,14 +8,15 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.methods import DEFAULT_METHOD, METHODS
 from posydon_tracks.tracks import DEFAULT_TOLERANCE
 
+END_STATES = ("track", "posydon")
 TRACK_DEFAULTS: dict[str, Any] = {
     "track_method": DEFAULT_METHOD,
-    "end_state": "posydon",
+    "end_state": "track",
     "track_tolerance": DEFAULT_TOLERANCE,
 }
 _CHOICES = {
     "track_method": METHODS,
-    "end_state": ("posydon", "track"),
+    "end_state": END_STATES,
     "interpolation_method": ("linear3c_kNN", "linear_kNN", "1NN_1NN", "nearest_neighbour"),
     "stop_method": ("stop_at_max_time", "stop_at_end", "stop_at_condition"),
     "stop_star": ("star_1", "star_2"),
@@ -46,11 +47,6 @@ def check_step_options(options: Mapping[str, Any], where: str) -> None:
 
     # POSYDON's default, when the key is missing, is the nearest neighbour.
     nearest = options.get("interpolation_method", "nearest_neighbour") == "nearest_neighbour"
-    if nearest and options.get("end_state") == "track":
-        raise InputError(
-            f"end_state = 'track' in {where} needs an interpolator: "
-            "set interpolation_method = 'linear3c_kNN'."
-        )
     if not nearest and options.get("track_interpolation"):
         raise InputError(
             f"Set track_interpolation = False in {where}. It switches on POSYDON's copying of "

@@ -4,42 +4,48 @@ import numpy as np
 
 from posydon_tracks.grids.encoding import decode
 from posydon_tracks.grids.grid import Grid
+from posydon_tracks.grids.space import Space
 from posydon_tracks.methods.base import Blend, Method, Settings
 from posydon_tracks.methods.blend import blend_tracks, column_limits
-from posydon_tracks.methods.classifier import class_probabilities, tune_classifier
+from posydon_tracks.methods.classifier import Classifier
 from posydon_tracks.methods.shapes import Shapes, describe
 from posydon_tracks.methods.totals import meet_totals
 from posydon_tracks.methods.weights import N_CANDIDATES, weigh
-from posydon_tracks.physics.columns import OFF, RATE
+from posydon_tracks.physics.columns import BASIC_COLUMNS, OFF, OVERFLOWS, RATE
+from posydon_tracks.tracks.lobes import keep_contact
 
 _FURTHEST = 1.5  # spacings from the nearest node of a class; trends are not followed beyond
 _LOG_MASS_UNIT = 0.1  # dex, about one spacing
+_CONTACT_COLUMNS = (*BASIC_COLUMNS, "S1_log_R", "S2_log_R", *OVERFLOWS)
 
 
 class Aligned(Method):
     """Blends like-shaped neighbours on one time axis, with weights of high order."""
 
-    def __init__(self, grid: Grid, points: np.ndarray, settings: Settings) -> None:
-        super().__init__(grid, points, settings)
+    starts_exactly = True
+
+    def __init__(self, grid: Grid, space: Space, settings: Settings) -> None:
+        super().__init__(grid, space, settings)
         for array in settings.values():
             array.setflags(write=False)  # as when mapped from disk, so that one compilation serves
         self.shapes = Shapes(*(settings[name] for name in Shapes._fields))
         self.highest_rate = float(settings["highest_rate"])
         self.limits = column_limits(grid.columns)
-        self.places = _with_companion_mass(points, grid.initial)
+        self.contact_columns = tuple(name for name in _CONTACT_COLUMNS if name in grid.columns)
+        self.places = _with_companion_mass(self.points, grid.initial)
+        self.classifier = Classifier(grid, self.labels, settings)
 
     @classmethod
-    def tune(cls, grid: Grid, points: np.ndarray) -> Settings:
+    def tune(cls, grid: Grid, space: Space) -> Settings:
         labels = np.unique(grid.classes, return_inverse=True)[1]
         return {
-            "classifier": tune_classifier(points, labels),
+            **Classifier.tune(grid, space, labels),
             "highest_rate": np.array(np.fmax.reduce(grid.stored[:, RATE], initial=OFF)),
             **describe(grid)._asdict(),
         }
 
-    def class_probabilities(self, points: np.ndarray) -> np.ndarray:
-        n_classes, setting = len(self.class_names), self.settings["classifier"]
-        return class_probabilities(points, self.tree, self.labels, n_classes, setting)
+    def class_probabilities(self, initial: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return self.classifier.probabilities(initial)
 
     def blend(self, initial: np.ndarray, points: np.ndarray, labels: np.ndarray) -> Blend:
         grid = self.grid
@@ -48,7 +54,9 @@ class Aligned(Method):
         far = beyond > 0
         share = beyond[far, np.newaxis] / distances[far, :1]
         places[far] += share * (self.places[nodes[far, 0]] - places[far])
-        weighting = weigh(places, nodes, self.places, self.shapes)
+        stages = self.classifier.stages_passed(initial)[:, np.newaxis]
+        across = self.classifier.node_stages[nodes] != stages
+        weighting = weigh(places, nodes, across, self.places, self.shapes)
         templates = weighting.nodes[:, 0]
         offsets = np.concatenate([[0], np.cumsum(grid.stops[templates] - grid.starts[templates])])
         values = np.empty((offsets[-1], len(grid.columns)))
@@ -64,6 +72,8 @@ class Aligned(Method):
             values,
         )
         decode(values, offsets, initial, grid.columns)
+        unblended = grid.rows(templates, self.contact_columns)[0]
+        keep_contact(values, grid.columns, unblended, self.contact_columns)
         meet_totals(values, offsets, doubts, weighting, self.shapes.balance, self.highest_rate)
         quality = weighting.quality + np.maximum(beyond, 0)
         return Blend(values, offsets, weighting.nodes, weighting.weights, quality)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from posydon_tracks.grids.grid import Grid
+from posydon_tracks.grids.space import Space
 
 Settings = dict[str, np.ndarray]
 """What a method learns from a grid; it is saved with the model."""
@@ -17,7 +18,9 @@ class Blend(NamedTuple):
 
     values: np.ndarray  # (n_rows, n_columns)
     offsets: np.ndarray  # (n + 1,)
-    nodes: np.ndarray  # (n, k): the nodes behind each track
+    nodes: (
+        np.ndarray
+    )  # (n, k): the nodes behind each track, the one most like it first; -1 for none
     weights: np.ndarray  # (n, k): their weights, 0 for an unused place
     quality: np.ndarray  # (n,)
 
@@ -26,24 +29,26 @@ class Method(ABC):
     """A way of classifying binaries and of making their tracks.
 
     Classes are given as labels, which are positions in `class_names`. `points` are the
-    coordinates of `posydon_tracks.grids.space.Space`.
+    coordinates of `Space` for the binaries' `initial` (M1, M2, P).
     """
 
-    def __init__(self, grid: Grid, points: np.ndarray, settings: Settings) -> None:
+    starts_exactly = False
+    """Whether a track's first row has the binary's own masses and period."""
+
+    def __init__(self, grid: Grid, space: Space, settings: Settings) -> None:
         self.grid = grid
-        self.points = points
+        self.points = space.points(grid.initial)
         self.settings = settings
         self.class_names, self.labels = np.unique(grid.classes, return_inverse=True)
-        self.tree = KDTree(points)
-        self.neighbours = ClassNeighbours(points, self.labels)
+        self.neighbours = ClassNeighbours(self.points, self.labels)
 
     @classmethod
     @abstractmethod
-    def tune(cls, grid: Grid, points: np.ndarray) -> Settings:
+    def tune(cls, grid: Grid, space: Space) -> Settings:
         """Choose the method's settings from the grid's own nodes."""
 
     @abstractmethod
-    def class_probabilities(self, points: np.ndarray) -> np.ndarray:
+    def class_probabilities(self, initial: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Return the probability of each class, (n, n_classes)."""
 
     @abstractmethod

@@ -3,13 +3,16 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.spatial import Delaunay, QhullError
 
 from posydon_tracks.grids.grid import Grid
+from posydon_tracks.grids.space import Space
 from posydon_tracks.methods.base import Blend, Settings
 from posydon_tracks.methods.changepoint_search import blend_changepoints
 from posydon_tracks.methods.nearest import Nearest
-from posydon_tracks.physics.columns import QUANTITIES, Kind, of_kind, positions
+from posydon_tracks.physics.columns import OFF, QUANTITIES, RATE, TIME, Kind, of_kind, positions
+from posydon_tracks.tracks.between_rows import transfer_totals
 from posydon_tracks.tracks.measures import pointwise_errors
 from posydon_tracks.tracks.table import Tracks
 
@@ -25,16 +28,16 @@ class Changepoint(Nearest):
     """Blends changepoints with barycentric weights in one triangulation per class."""
 
     @classmethod
-    def tune(cls, grid: Grid, points: np.ndarray) -> Settings:
+    def tune(cls, grid: Grid, space: Space) -> Settings:
         """Choose, on held-out nodes, the number of changepoints per class and quantity, and
         which of each star's radius, luminosity and temperature follows from the other two."""
         names, labels = np.unique(grid.classes, return_inverse=True)
-        settings = super().tune(grid, points)
+        settings, points = super().tune(grid, space), space.points(grid.initial)
         counts = settings["n_changepoints"] = np.full((len(names), len(grid.columns)), _USUAL_COUNT)
         derived = settings["derived"] = np.zeros((len(names), 2), dtype=np.int64)
 
         held = grid.held_out(_HELD_OUT_SHARE, _MOST_HELD_OUT)
-        rest = cls(grid.subset(~held), points[~held], settings)
+        rest = cls(grid.subset(~held), space, settings)
         for label in np.unique(labels[held]):
             nodes = np.flatnonzero(held & (labels == label))
             true = grid.tracks(nodes).select([name for name in QUANTITIES if name in grid.columns])
@@ -89,6 +92,8 @@ class Changepoint(Nearest):
                 excess = tracks.values[:, surface] @ _SURFACE_POWERS - self.grid.log_teff_sun[star]
                 rows = np.arange(len(derived))
                 tracks.values[rows, surface[derived]] -= excess / _SURFACE_POWERS[derived]
+        order = np.argsort(-weights, axis=1)
+        nodes, weights = (np.take_along_axis(table, order, axis=1) for table in (nodes, weights))
         return Blend(tracks.values, tracks.offsets, nodes, weights, self.lifetime_spread(nodes))
 
     def _blend_columns(
@@ -105,11 +110,11 @@ class Changepoint(Nearest):
                 tracks.append(vertices.values[:, chosen])
                 continue
             signals = vertices.values.T.take(chosen, axis=0)
-            tracks.append(
-                blend_changepoints(
-                    signals, vertices.offsets, own_weights[used], own_counts, is_switched, sets_ages
-                )
+            track = blend_changepoints(
+                signals, vertices.offsets, own_weights[used], own_counts, is_switched, sets_ages
             )
+            _move_no_more_than(vertices, track)
+            tracks.append(track)
         return Tracks.from_rows(columns, np.concatenate(tracks), np.cumsum(list(map(len, tracks))))
 
 
@@ -120,6 +125,21 @@ class InverseDistanceChangepoint(Changepoint):
         distances, nodes = self.neighbours.nearest(points, labels, 4)
         weights = np.maximum(distances, 1e-12) ** -3.0
         return nodes, _normalised(weights / weights[:, :1])
+
+
+def _move_no_more_than(vertices: Tracks, track: np.ndarray) -> None:
+    """Cap the rate, in place, so that it moves no more mass than in any vertex.
+
+    Where one track's peak is averaged with another's plateau, it would move many times the star.
+    """
+
+    def moved(rows: np.ndarray, cap: float = np.inf) -> float:
+        return transfer_totals(rows[:, TIME].copy(), np.minimum(rows[:, RATE], cap))[1]
+
+    most = max(moved(rows) for rows in np.split(vertices.values, vertices.offsets[1:-1]))
+    if moved(track) > most > 0:
+        cap = brentq(lambda cap: moved(track, cap) - most, OFF, track[:, RATE].max())
+        np.minimum(track[:, RATE], cap, out=track[:, RATE])
 
 
 def _triangulate(points: np.ndarray) -> Delaunay | None:

@@ -1,9 +1,12 @@
 """The baseline: the nearest track of the predicted class, unchanged."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from posydon_tracks.grids.grid import Grid
+from posydon_tracks.grids.space import Space
 from posydon_tracks.methods.base import Blend, Method, Settings
 
 _MAX_VOTERS = 20
@@ -15,9 +18,9 @@ class Nearest(Method):
     """Classifies by the k nearest nodes with inverse-square weights, and copies a track."""
 
     @classmethod
-    def tune(cls, grid: Grid, points: np.ndarray) -> Settings:
+    def tune(cls, grid: Grid, space: Space) -> Settings:
         """Choose k by Monte Carlo cross-validation."""
-        labels = np.unique(grid.classes, return_inverse=True)[1]
+        points, labels = space.points(grid.initial), np.unique(grid.classes, return_inverse=True)[1]
         n_held = int(_HELD_OUT_SHARE * len(grid))
         most = min(_MAX_VOTERS, len(grid) - n_held)
         n_right = np.zeros(most)
@@ -28,7 +31,11 @@ class Nearest(Method):
             n_right += (votes.cumsum(axis=1).argmax(axis=2) == labels[held, None]).sum(axis=0)
         return {"n_voters": np.array(n_right.argmax() + 1)}
 
-    def class_probabilities(self, points: np.ndarray) -> np.ndarray:
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points)
+
+    def class_probabilities(self, initial: np.ndarray, points: np.ndarray) -> np.ndarray:
         votes = _votes(self.tree, self.labels, points, int(self.settings["n_voters"])).sum(axis=1)
         return votes / votes.sum(axis=1, keepdims=True)
 

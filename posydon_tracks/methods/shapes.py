@@ -9,6 +9,7 @@ from posydon_tracks.grids.grid import Grid
 from posydon_tracks.methods.kriging import squared_distance
 from posydon_tracks.physics.columns import (
     DEPLETED,
+    LG_FAINT,
     LG_OVERFLOW,
     MASS_1,
     MASS_2,
@@ -16,11 +17,11 @@ from posydon_tracks.physics.columns import (
     RATE,
     positions,
 )
-from posydon_tracks.tracks.between_rows import transfer_balance, transfer_totals
+from posydon_tracks.tracks.between_rows import mass_moved, transfer_balance, transfer_totals
 
 MAX_CORNERS = 32
-N_TOTALS = 3
-LIFETIME, OVERFLOW_TIME, TRANSFERRED_MASS = range(N_TOTALS)
+N_TOTALS = 4
+LIFETIME, ONSET, OVERFLOW_TIME, TRANSFERRED_MASS = range(N_TOTALS)
 
 # A track is a curve in these stored columns, then its age and its transfer rate. The factors
 # make a step of one about equally significant in each.
@@ -39,9 +40,11 @@ _LOG_L, _LOG_R, _LOG_R_2, _CENTRAL_H, _CENTRAL_HE = 0, 1, 3, 7, 8
 _AGE, IS_ON, _LG_RATE = range(len(_COORDINATES), len(_COORDINATES) + 3)
 _N_RELATIVE = 4  # the first ones count from the track's first row
 _AGE_FACTOR, _ON_FACTOR, _RATE_FACTOR = 2.0, 2.0, 0.2
-_LG_FAINT = -15.0  # a lower rate is as good as off
 _CORNER_TOLERANCE = 0.02
 _N_TRAITS = 18
+_ONSET_SHARE = 0.1  # of the transferred mass, at which the onset is timed
+_ONSET_PADDING = 0.5  # lifetimes added to that age, whose logarithm would plunge towards birth
+_TELLING_SHARE = 0.01  # of the transferred mass; an episode that moves less does not matter
 
 
 class Shapes(NamedTuple):
@@ -51,7 +54,7 @@ class Shapes(NamedTuple):
     n_corners: np.ndarray  # (n,)
     corner_rows: np.ndarray  # (n, MAX_CORNERS), counted from the node's first row
     corners: np.ndarray  # (n, n_coordinates, MAX_CORNERS)
-    totals: np.ndarray  # (n, N_TOTALS): log10 of yr, yr and a share of M1; NaN without overflow
+    totals: np.ndarray  # (n, N_TOTALS): log10 of three times and a share of M1; NaN for none
     residuals: np.ndarray  # the totals without their trend in M1
     balance: np.ndarray  # (n,): see `transfer_balance`
     traits: np.ndarray  # (n, n_traits): alike for tracks of like shape; also without that trend
@@ -90,6 +93,8 @@ def describe(grid: Grid) -> Shapes:
         totals[LIFETIME] = np.log10(time[-1])
         if overflow_time > 0:
             totals[OVERFLOW_TIME:] = np.log10([overflow_time, mass / grid.initial[node, 0]])
+        if overflow_time > 0 and np.isnan(rate[0]):
+            totals[ONSET] = np.log10(np.diff(ages) @ before_onset(ages, rate)[1:])
         shapes.traits[node] = _traits(ages, rate, rows[-1], curve, totals)
 
     for name in np.unique(grid.classes[grid.has_track]):
@@ -98,6 +103,19 @@ def describe(grid: Grid) -> Shapes:
         shapes.traits[members] = _without_trend(log_mass, shapes.traits[members])
         shapes.residuals[members] = _without_trend(log_mass, shapes.totals[members])
     return shapes
+
+
+@njit(cache=True)
+def before_onset(time: np.ndarray, lg_rate: np.ndarray) -> np.ndarray:
+    """Return the share of the step to each row that counts for the total `ONSET`."""
+    to_go, shares = _ONSET_SHARE * transfer_totals(time, lg_rate)[1], np.zeros(len(time))
+    for row in range(1, len(time) if to_go > 0 else 0):
+        moved = mass_moved(time[row] - time[row - 1], lg_rate[row - 1], lg_rate[row])
+        shares[row] = 1.0 if moved < to_go else to_go / moved
+        to_go -= moved
+        if to_go <= 0:
+            break
+    return shares + _ONSET_PADDING
 
 
 @njit(cache=True)
@@ -112,9 +130,9 @@ def _curve(
             value = factors[k] * (rows[row, column] - (rows[0, column] if k < _N_RELATIVE else 0))
             curve[row, k] = curve[before, k] if np.isnan(value) else value
         curve[row, _AGE] = _AGE_FACTOR * time[row] / time[-1]
-        if rows[row, RATE] > _LG_FAINT:
+        if rows[row, RATE] >= LG_FAINT:
             curve[row, IS_ON] = _ON_FACTOR
-            curve[row, _LG_RATE] = _RATE_FACTOR * (rows[row, RATE] - _LG_FAINT)
+            curve[row, _LG_RATE] = _RATE_FACTOR * (rows[row, RATE] - LG_FAINT)
         arc[row] = arc[before] + np.sqrt(squared_distance(curve[row], curve[before])) + 1e-3
     return curve, arc
 
@@ -163,7 +181,7 @@ def _traits(
         totals[OVERFLOW_TIME] if has_overflow else 0.0,
         0.5 * totals[TRANSFERRED_MASS] if has_overflow else 0.0,
         2 * 10 ** (totals[OVERFLOW_TIME] - totals[LIFETIME]) if has_overflow else 0.0,
-        1.5 * np.count_nonzero(moved > 0.01 * moved.sum()),  # episodes that matter
+        1.5 * np.count_nonzero(moved > _TELLING_SHARE * moved.sum()),
         float(has_overflow and curve[edges[0, 0], _CENTRAL_H] > DEPLETED),  # case A
         float(curve[-1, _CENTRAL_H] > DEPLETED),
         curve[-1, _CENTRAL_HE],

@@ -1,4 +1,4 @@
-"""Making a blended track meet its lifetime, time in overflow and transferred mass.
+"""Making a blended track meet its lifetime, onset, time in overflow and transferred mass.
 
 These totals are smoother across the grid than any single step, and so better predicted.
 """
@@ -6,7 +6,13 @@ These totals are smoother across the grid than any single step, and so better pr
 import numpy as np
 from numba import njit
 
-from posydon_tracks.methods.shapes import LIFETIME, OVERFLOW_TIME, TRANSFERRED_MASS
+from posydon_tracks.methods.shapes import (
+    LIFETIME,
+    ONSET,
+    OVERFLOW_TIME,
+    TRANSFERRED_MASS,
+    before_onset,
+)
 from posydon_tracks.methods.weights import HEAVY, Weighting
 from posydon_tracks.physics.columns import LG_OVERFLOW, MASS_1, MASS_2, ON_ABOVE, RATE, TIME
 from posydon_tracks.tracks.between_rows import time_above, transfer_balance, transfer_totals
@@ -14,7 +20,7 @@ from posydon_tracks.tracks.between_rows import time_above, transfer_balance, tra
 _N_ROUNDS = 3
 _BALANCE_MARGIN, _UNBALANCED = 0.002, 0.5  # dex
 _LEAST_DOUBT = 0.01
-_OVERFLOW_SLACK = 1.05  # the overflow time yields where it cannot be met with the lifetime
+_SLACK = np.array([0.0, 0.002, 0.05])  # onset and overflow time yield to the lifetime
 
 
 @njit(cache=True, error_model="numpy")
@@ -37,8 +43,9 @@ def meet_totals(
         mass_1, mass_2 = track[:, MASS_1].copy(), track[:, MASS_2].copy()
         freedom = doubts[offsets[query] : offsets[query + 1]] + _LEAST_DOUBT
         least, most = _balance_range(weighting.nodes[query], weighting.weights[query], balances)
+        onset = before_onset(np.cumsum(steps), rate)
         for _ in range(_N_ROUNDS):
-            _stretch(steps, rate, freedom, totals)
+            _stretch(steps, rate, onset, freedom, totals)
             ages = np.cumsum(steps)
             shift = totals[TRANSFERRED_MASS] - np.log10(transfer_totals(ages, rate)[1] / mass_1[0])
             shift = shift if np.isfinite(shift) else 0.0
@@ -67,28 +74,31 @@ def _balance_range(
 
 
 @njit(cache=True, error_model="numpy")
-def _stretch(steps: np.ndarray, rate: np.ndarray, freedom: np.ndarray, totals: np.ndarray) -> None:
-    """One Newton step to the least change in the logarithms of `steps` that meets both times.
+def _stretch(
+    steps: np.ndarray, rate: np.ndarray, onset: np.ndarray, freedom: np.ndarray, totals: np.ndarray
+) -> None:
+    """One Newton step to the least change in the logarithms of `steps` that meets three times.
 
     Long steps, and those on which the neighbours disagree, take most of it.
     """
-    overflow = np.zeros(len(steps))
+    shares, misses = np.zeros((3, len(steps))), np.zeros(3)
     for row in range(1, len(steps)):
-        overflow[row] = time_above(steps[row], rate[row - 1], rate[row], LG_OVERFLOW)
-    lifetime, overflow_time = steps.sum(), overflow.sum() + 1e-300
-    life_miss = np.log(10 ** totals[LIFETIME] / lifetime)
-    overflow_miss = np.log(10 ** totals[OVERFLOW_TIME] / overflow_time)
-    if not np.isfinite(overflow_miss) or overflow_time < 1e-299:
-        overflow_miss = 0.0
+        shares[LIFETIME, row], shares[ONSET, row] = steps[row], steps[row] * onset[row]
+        shares[OVERFLOW_TIME, row] = time_above(steps[row], rate[row - 1], rate[row], LG_OVERFLOW)
+    for k in range(3):
+        miss = np.log(10 ** totals[k] / shares[k].sum())
+        misses[k] = miss if np.isfinite(miss) else 0.0
+        shares[k] *= 1 / shares[k].sum() if np.isfinite(miss) else 0.0
 
-    aa, ab, bb = 1e-9, 0.0, 1e-9
+    # Gram-Schmidt, in the inner product that `freedom` weighs.
+    change, norms = np.zeros(len(steps)), np.empty(3)
+    for k in range(3):
+        slack = _SLACK[k] * (freedom * shares[k] ** 2).sum() + 1e-9
+        for earlier in range(k):
+            overlap = (freedom * shares[k] * shares[earlier]).sum() / norms[earlier]
+            shares[k] -= overlap * shares[earlier]
+            misses[k] -= overlap * misses[earlier]
+        norms[k] = (freedom * shares[k] ** 2).sum() + slack
+        change += freedom * shares[k] * (misses[k] / norms[k])
     for row in range(len(steps)):
-        a, b = steps[row] / lifetime, overflow[row] / overflow_time
-        aa += freedom[row] * a * a
-        ab += freedom[row] * a * b
-        bb += freedom[row] * b * b * _OVERFLOW_SLACK
-    life_pull = (life_miss * bb - overflow_miss * ab) / (aa * bb - ab * ab) / lifetime
-    overflow_pull = (overflow_miss * aa - life_miss * ab) / (aa * bb - ab * ab) / overflow_time
-    for row in range(len(steps)):
-        change = freedom[row] * (life_pull * steps[row] + overflow_pull * overflow[row])
-        steps[row] *= np.exp(min(1.0, max(-1.0, change)))
+        steps[row] *= np.exp(min(1.0, max(-1.0, change[row])))

@@ -29,12 +29,12 @@ _AT_A_NODE = 1e-14
 _ANY_VOTE = 1e-300
 
 _VOTE_KERNEL = Kernel(0.4, 1.0, 1.5, slope=1.0, mass_slopes=(1.0, 0.0))
-_VOTE_NOISE = 0.1
+_VOTE_NOISE, _NOISE_ACROSS = 0.1, 3.0
 _TRACK_KERNEL = Kernel(0.2, 1.0, 3.0, slope=10.0, mass_slopes=(20.0, 2.0), mass_curvature=0.3)
 _STEEPNESS = 2.5  # noise grows with this power of a squared difference
 # The noise of a like node, and its growth with unlikeness and with a total's own difference.
 _TRACK_NOISE = (1e-4, 0.05)
-_TOTAL_NOISE = np.array([(2e-5, 0.005, 2.0), (2e-5, 0.01, 5.0), (2e-5, 0.01, 5.0)])
+_TOTAL_NOISE = np.array([*2 * [(2e-5, 0.005, 2.0)], *2 * [(2e-5, 0.01, 5.0)]])
 
 
 class Weighting(NamedTuple):
@@ -46,17 +46,23 @@ class Weighting(NamedTuple):
     quality: np.ndarray  # (n,)
 
 
-def weigh(queries: np.ndarray, nodes: np.ndarray, points: np.ndarray, shapes: Shapes) -> Weighting:
-    """Weigh each query's `nodes`, which come nearest first and are reordered in place."""
+def weigh(
+    queries: np.ndarray, nodes: np.ndarray, across: np.ndarray, points: np.ndarray, shapes: Shapes
+) -> Weighting:
+    """Weigh each query's `nodes`, which come nearest first and are reordered in place.
+
+    Those marked in `across` first overflow in another stage than the query.
+    """
     n = len(nodes)
     found = Weighting(nodes, np.zeros(nodes.shape), np.empty((n, N_TOTALS)), np.empty(n))
-    _weigh(queries, points, shapes.traits, shapes.totals, shapes.residuals, *found)
+    _weigh(queries, across, points, shapes.traits, shapes.totals, shapes.residuals, *found)
     return found
 
 
 @njit(cache=True)
 def _weigh(
     queries: np.ndarray,
+    across: np.ndarray,
     points: np.ndarray,
     traits: np.ndarray,
     known_totals: np.ndarray,
@@ -70,7 +76,8 @@ def _weigh(
         near = nodes[query, : np.count_nonzero(nodes[query] >= 0)]
         if fading(point, points[near[0]]) < _AT_A_NODE:
             near = near[:1]
-        noise = _noise(_VOTE_NOISE, np.zeros(len(near)), fading(point, points[near[0]]))
+        doubts = _NOISE_ACROSS * across[query, : len(near)]
+        noise = _noise(_VOTE_NOISE, doubts, fading(point, points[near[0]]))
         votes = kriging_weights(covariances(point, near, points, _VOTE_KERNEL), noise)
         typical = _most_typical(votes, near, traits)
         _move_to_front(typical, near, votes)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,15 +13,18 @@ from posydon_tracks.base.arrays import row_ranges
 from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
+from posydon_tracks.grids.final_values import FinalValues
 from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
 from posydon_tracks.grids.psygrid import read_grid
 from posydon_tracks.grids.space import Space
 from posydon_tracks.methods import DEFAULT_METHOD, METHODS, method_class
 from posydon_tracks.methods.base import Blend, Settings
+from posydon_tracks.methods.ends import Ends
 from posydon_tracks.model.binaries import as_initial_values
 from posydon_tracks.model.file import read_model, write_model
 from posydon_tracks.physics.columns import MASS_1, PERIOD, TIME, other_star, positions
 from posydon_tracks.tracks.constrain import constrain
+from posydon_tracks.tracks.pin import start_at
 from posydon_tracks.tracks.table import Tracks
 
 if TYPE_CHECKING:
@@ -28,11 +32,12 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+BATCH_SIZE = 2048
 MAX_RESULT_BYTES = 32 * 2**30
 BEYOND_GRID_CLASS = "beyond_grid"
 """The class of binaries more than one spacing outside the grid's range; they get no track."""
 
-_POSYDON_CLASSES = ("no_MT", "stable_MT", "stable_reverse_MT", "unstable_MT", NO_TRACK_CLASS)
+POSYDON_CLASSES = ("no_MT", "stable_MT", "stable_reverse_MT", "unstable_MT", NO_TRACK_CLASS)
 _NO_LABEL = -1
 
 
@@ -52,9 +57,10 @@ class TrackInterpolator:
         self.grid = grid
         self.space = space
         self.method = method
-        self._method = method_class(method)(grid, space.points(grid.initial), settings)
+        self._method = method_class(method)(grid, space, settings)
         self._labels = {str(name): label for label, name in enumerate(self._method.class_names)}
         self._with_tracks = self._method.class_names != NO_TRACK_CLASS
+        self._a_node_without_track = np.argmin(grid.has_track)
         self._mean_rows = np.mean((grid.stops - grid.starts)[grid.has_track])
         # Two stars, the first never the lighter: then the grid serves either order.
         self._is_symmetric = bool(space.uses_mass_ratio) and grid.has_two_stars
@@ -79,7 +85,7 @@ class TrackInterpolator:
         require_known(method, METHODS, "method")
         grid = grid if isinstance(grid, Grid) else read_grid(grid)
         space = Space.of(grid.initial)
-        return cls(grid, space, method, method_class(method).tune(grid, space.points(grid.initial)))
+        return cls(grid, space, method, method_class(method).tune(grid, space))
 
     @classmethod
     def load(cls, path: PathLike) -> "TrackInterpolator":
@@ -158,7 +164,7 @@ class TrackInterpolator:
         period: ArrayLike,
         *,
         classes: ArrayLike | None = None,
-        batch_size: int = 2048,
+        batch_size: int = BATCH_SIZE,
     ) -> Iterator[Tracks]:
         """Yield the tracks of `predict` a batch at a time, for more than memory holds.
 
@@ -182,6 +188,55 @@ class TrackInterpolator:
             tracks = self._predict(initial[part], None if forced is None else forced[part])
             yield replace(tracks, binary_index=tracks.binary_index + start)
 
+    def end_states(self, m1: ArrayLike, m2: ArrayLike, period: ArrayLike) -> "pd.DataFrame":
+        """Return how each binary leaves the grid: what POSYDON's own interpolator would give.
+
+        Parameters
+        ----------
+        m1, m2, period : float or (n,) array
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            A row per binary: the columns of `Tracks.to_oneline`, the track's last row,
+            ``mt_history``, and each star's envelope data and remnants, such as
+            ``S1_lambda_CE_30cent`` and ``S1_SN_MODEL_v2_01_mass``.
+        """
+        table = self.end_table(as_initial_values(m1, m2, period))
+        warn_of_outsiders(table["outside_grid"].to_numpy(), table["interpolation_class"].to_numpy())
+        return table
+
+    def end_table(self, initial: np.ndarray) -> "pd.DataFrame":
+        """Return the `end_states` of `initial`, valid rows of (M1, M2, P), without a warning."""
+        import pandas as pd
+
+        parts = []
+        for batch in np.split(initial, range(BATCH_SIZE, len(initial), BATCH_SIZE)):
+            tracks, final = self.evolve(batch)
+            last_rows = dict(
+                zip(self.columns, tracks.values[tracks.offsets[1:] - 1].T, strict=True)
+            )
+            parts.append(pd.DataFrame(dict(tracks.to_oneline()) | last_rows | final.columns()))
+        return pd.concat(parts, ignore_index=True).rename_axis("binary_index")
+
+    def evolve(self, initial: np.ndarray) -> tuple[Tracks, FinalValues]:
+        """Return the tracks and final values of `initial`, valid rows of (M1, M2, P), unchecked."""
+        ordered, swapped = self._in_grid_order(initial)
+        tracks, moving, blend = self._tracks(ordered, None)
+        if not self._method.starts_exactly:
+            for k in np.flatnonzero(moving):
+                rows = tracks.values[tracks.offsets[k] : tracks.offsets[k + 1]]
+                rows[:] = start_at(rows, self.columns, ordered[k])
+        last_rows = tracks.values[tracks.offsets[1:][moving] - 1]
+        final = self._ends.predict(last_rows, blend.nodes, blend.weights)
+        if not moving.all():
+            final = self._with_still_binaries(final, moving, tracks.classes)
+        if swapped.any():
+            for table in (final.stars, final.remnants, final.remnant_types):
+                table[swapped] = table[swapped, ::-1]
+        return self._in_given_order(tracks, swapped), final
+
     def class_probabilities(
         self, m1: ArrayLike, m2: ArrayLike, period: ArrayLike
     ) -> "pd.DataFrame":
@@ -199,10 +254,11 @@ class TrackInterpolator:
         """
         import pandas as pd
 
-        points = self.space.points(self._in_grid_order(as_initial_values(m1, m2, period))[0])
+        initial = self._in_grid_order(as_initial_values(m1, m2, period))[0]
+        points = self.space.points(initial)
         near = self.space.beyond_bounds(points) <= 1
         table = np.full((len(points), len(self._labels)), np.nan)
-        table[near] = self._method.class_probabilities(points[near])
+        table[near] = self._method.class_probabilities(initial[near], points[near])
         return pd.DataFrame(table, columns=list(self._labels)).rename_axis("binary_index")
 
     def neighbours(self, m1: float, m2: float, period: float) -> tuple[Tracks, np.ndarray]:
@@ -238,7 +294,7 @@ class TrackInterpolator:
         if names.shape not in ((1,), (n,)):
             raise InputError(f"There are {n} binaries, but classes has shape {names.shape}.")
         for name in set(names.tolist()):
-            require_known(name, dict.fromkeys([*_POSYDON_CLASSES, *self._labels]), "class")
+            require_known(name, dict.fromkeys([*POSYDON_CLASSES, *self._labels]), "class")
         return np.repeat(names, n) if len(names) == 1 else names
 
     def _in_grid_order(self, initial: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -249,13 +305,15 @@ class TrackInterpolator:
     def _swapped(self, rows: np.ndarray) -> np.ndarray:
         return np.where(self._partners >= 0, rows[:, self._partners], np.nan)
 
-    def _classify(self, points: np.ndarray, forced: np.ndarray | None) -> np.ndarray:
+    def _classify(
+        self, initial: np.ndarray, points: np.ndarray, forced: np.ndarray | None
+    ) -> np.ndarray:
         if forced is None:
-            return self._method.class_probabilities(points).argmax(axis=1)
+            return self._method.class_probabilities(initial, points).argmax(axis=1)
         labels = np.array([self._labels.get(name, _NO_LABEL) for name in forced.tolist()], np.int64)
         absent = labels == _NO_LABEL
         if absent.any():
-            chances = self._method.class_probabilities(points[absent])
+            chances = self._method.class_probabilities(initial[absent], points[absent])
             labels[absent] = np.where(self._with_tracks, chances, -1).argmax(axis=1)
         return labels
 
@@ -265,7 +323,9 @@ class TrackInterpolator:
         """Return each binary's class, which binaries have a track, and those tracks."""
         near = self.space.beyond_bounds(points) <= 1
         labels = np.full(len(points), _NO_LABEL)
-        labels[near] = self._classify(points[near], None if forced is None else forced[near])
+        labels[near] = self._classify(
+            initial[near], points[near], None if forced is None else forced[near]
+        )
         classes = np.where(near, self._method.class_names[labels], BEYOND_GRID_CLASS)
         if forced is not None:
             classes = np.where(forced == NO_TRACK_CLASS, forced, classes)
@@ -274,24 +334,50 @@ class TrackInterpolator:
 
     def _predict(self, given: np.ndarray, forced: np.ndarray | None) -> Tracks:
         initial, swapped = self._in_grid_order(given)
+        return self._in_given_order(self._tracks(initial, forced)[0], swapped)
+
+    def _in_given_order(self, tracks: Tracks, swapped: np.ndarray) -> Tracks:
+        if swapped.any():
+            rows = row_ranges(tracks.offsets[:-1][swapped], tracks.offsets[1:][swapped])[0]
+            tracks.values[rows] = self._swapped(tracks.values[rows])
+        return tracks
+
+    def _tracks(
+        self, initial: np.ndarray, forced: np.ndarray | None
+    ) -> tuple[Tracks, np.ndarray, Blend]:
+        """Return the tracks in the grid's order, which binaries move, and the blend of those."""
         points = self.space.points(initial)
         classes, moving, blend = self._blend(initial, points, forced)
         values, offsets = blend.values, blend.offsets
         if not moving.all():
             values, offsets = self._with_initial_rows(blend, moving, initial)
         constrain(values, offsets, self.columns, log_teff_sun=self.grid.log_teff_sun)
-        if swapped.any():
-            rows = row_ranges(offsets[:-1][swapped], offsets[1:][swapped])[0]
-            values[rows] = self._swapped(values[rows])
 
         quality = np.full(len(initial), np.nan)
         quality[moving] = blend.quality
         single = np.zeros(len(initial), dtype=bool)
-        single[moving] = np.count_nonzero(blend.weights, axis=1) == 1
-        outside = self.space.is_outside(points)
-        return Tracks(
-            self.columns, values, offsets, classes, quality, single, outside, np.arange(len(given))
+        single[moving] = (blend.weights != 0).sum(axis=1) == 1
+        flags = quality, single, self.space.is_outside(points), np.arange(len(initial))
+        return Tracks(self.columns, values, offsets, classes, *flags), moving, blend
+
+    @cached_property
+    def _ends(self) -> Ends:
+        return Ends(self.grid)
+
+    def _with_still_binaries(
+        self, found: FinalValues, moving: np.ndarray, classes: np.ndarray
+    ) -> FinalValues:
+        """Put empty values among the `found` ones for each binary that has no track."""
+        histories = self.grid.final.mt_history
+        final = FinalValues.none(len(moving), len(found.models), float)
+        history = np.where(
+            classes == NO_TRACK_CLASS, histories[self._a_node_without_track], b"None"
         )
+        history = history.astype(np.promote_types(history.dtype, histories.dtype))
+        final = FinalValues(final[0], history, *final[2:-2], *found[-2:])
+        for table, values in zip(final[:-2], found, strict=False):
+            table[moving] = values
+        return final
 
     def _with_initial_rows(
         self, blend: Blend, moving: np.ndarray, initial: np.ndarray

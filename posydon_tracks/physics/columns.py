@@ -12,6 +12,8 @@ ON_ABOVE = -98.0
 """Anything below this is `OFF`, which MESA also writes as -98.999999999999986."""
 LG_OVERFLOW = -10.0
 """The lg of the transfer rate in Msun/yr above which POSYDON counts Roche-lobe overflow."""
+LG_FAINT = -15.0
+"""A lower transfer rate moves 1e-5 Msun in the age of the universe, and counts as off."""
 DEPLETED = 0.01
 """The abundance at which POSYDON changes a star's state."""
 WHITE_DWARF_GAMMA = 10.0
@@ -117,6 +119,11 @@ QUANTITIES = (
     *(f"S{star}_log_{name}" for star in (1, 2) for name in ("Teff", "L", "R")),
 )
 """The ten quantities on which tracks are scored."""
+
+OVERFLOWS = ("rl_relative_overflow_1", "rl_relative_overflow_2")
+
+FED_BY_TRANSFER = tuple(f"S{star}_lg_{x}" for star in (1, 2) for x in ("mdot", "system_mdot"))
+"""The rates of which the transfer is a part."""
 
 
 def positions(columns: Sequence[str], names: Sequence[str]) -> np.ndarray:

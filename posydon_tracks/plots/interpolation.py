@@ -84,21 +84,14 @@ def plot_classes(
     ax : Axes, optional
     mass_ratio, m2 : float, optional
         Hold one of them fixed, `m2` in Msun. By default, the middle of the grid's own axis.
+        A grid with one mass of star 1 is drawn against that of star 2.
     """
     if mass_ratio is not None and m2 is not None:
         raise InputError("A slice has a fixed mass ratio or a fixed m2, not both.")
     nodes = model.grid.initial
-    by_ratio = mass_ratio is not None or (m2 is None and model.space.uses_mass_ratio)
-    heights = nodes[:, 1] / nodes[:, 0] if by_ratio else nodes[:, 1]
-    height = mass_ratio if by_ratio else m2
-    height = np.quantile(heights, 0.6, method="nearest") if height is None else height
-    if not heights.min() * 0.99 <= height <= heights.max() * 1.01:
-        raise InputError(f"The slice must lie between {heights.min():.3g} and {heights.max():.3g}.")
-
-    ranges = (np.geomspace(axis.min(), axis.max(), _PIXELS) for axis in nodes.T[::2])
-    mass, period = np.meshgrid(*ranges)
-    companion = height * mass.ravel() if by_ratio else height
-    probabilities = model.class_probabilities(mass.ravel(), companion, period.ravel()).fillna(0)
+    across, initial, near, where = _slice(model, mass_ratio, m2)
+    mass, period = (initial[:, axis].reshape(_PIXELS, _PIXELS) for axis in (across, 2))
+    probabilities = model.class_probabilities(*initial.T).fillna(0)
     order = list(dict.fromkeys([*_CLASSES, *probabilities.columns]))
     kinds = np.array([order.index(name) % len(COLOURS) for name in probabilities.columns])
     palette = np.array([to_rgb(colour) for colour in COLOURS])
@@ -108,25 +101,47 @@ def plot_classes(
     ax = axes(ax)
     picture = 1 - strength * (1 - palette[best])
     ax.pcolormesh(mass, period, picture.reshape(_PIXELS, _PIXELS, 3), rasterized=True)
-    initial = np.column_stack(np.broadcast_arrays(mass.ravel(), companion, period.ravel()))
     outside = model.space.is_outside(model.space.points(initial)).reshape(mass.shape)
     if outside.any():
         ax.contourf(mass, period, outside, [0.5, 1.5], colors="white", alpha=0.7, hatches=["/"])
-    distance = np.abs(np.log(heights / height))
-    near = distance <= distance.min() + 0.03
     handles = []
     for name, kind in zip(probabilities.columns, kinds, strict=True):
         style: dict[str, Any] = {"marker": _MARKERS[kind], "color": COLOURS[kind], "linestyle": ""}
-        ax.plot(*nodes[near & (model.grid.classes == name)].T[::2], markersize=3.5, **style)
+        ax.plot(*nodes[near & (model.grid.classes == name)].T[[across, 2]], markersize=3.5, **style)
         handles.append(Line2D([], [], label=name.replace("_", " "), **style))
     ax.set_xscale("log")
     plain_ticks(ax.xaxis)
-    dress(ax, "x", "S1_mass")
+    dress(ax, "x", f"S{across + 1}_mass")
     dress(ax, "y", "orbital_period")
-    where = f"Mass ratio {height:.2f}" if by_ratio else rf"Star 2 of {height:.3g} M$_\odot$"
     ax.set_title(f"{where}; paler is less sure, hatched is outside the grid", fontsize="medium")
     ax.legend(handles=handles, title="Grid runs", loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def _slice(
+    model: "TrackInterpolator", mass_ratio: float | None, m2: float | None
+) -> tuple[int, np.ndarray, np.ndarray, str]:
+    """Return the star along x, each pixel's (M1, M2, P), the nodes to show, and a title."""
+    nodes, is_flat = model.grid.initial, np.ptp(model.space.bounds, axis=0) < 1
+    across = int(is_flat[0] and not is_flat[1] and mass_ratio is None and m2 is None)
+    margins = np.where(is_flat, 1.002, 1.0)  # within the blur of `Space`
+    ranges = np.geomspace(nodes.min(axis=0) / margins, nodes.max(axis=0) * margins, _PIXELS)
+    mass, period = (axis.ravel() for axis in np.meshgrid(ranges[:, across], ranges[:, 2]))
+    if across:
+        m1 = np.median(nodes[:, 0])
+        initial = np.column_stack([np.full(len(mass), m1), mass, period])
+        return across, initial, np.ones(len(nodes), dtype=bool), rf"Star 1 of {m1:.3g} M$_\odot$"
+
+    by_ratio = mass_ratio is not None or (m2 is None and model.space.uses_mass_ratio)
+    heights = nodes[:, 1] / nodes[:, 0] if by_ratio else nodes[:, 1]
+    height = mass_ratio if by_ratio else m2
+    height = np.quantile(heights, 0.6, method="nearest") if height is None else height
+    if not heights.min() * 0.99 <= height <= heights.max() * 1.01:
+        raise InputError(f"The slice must lie between {heights.min():.3g} and {heights.max():.3g}.")
+    initial = np.column_stack([mass, height * (mass if by_ratio else np.ones(len(mass))), period])
+    distance = np.abs(np.log(heights / height))
+    where = f"Mass ratio {height:.2f}" if by_ratio else rf"Star 2 of {height:.3g} M$_\odot$"
+    return across, initial, distance <= distance.min() + 0.03, where
 
 
 def plot_errors(validation: "Validation", ax: Axes | None = None, measure: str = "area") -> Axes:

@@ -1,1 +1,1 @@
-"""The four grid steps: the only part that imports POSYDON."""
+"""The grid steps: the only part that imports POSYDON."""

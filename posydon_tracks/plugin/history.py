@@ -1,6 +1,6 @@
 """Translate between a track's rows and a `BinaryStar`'s attributes and history lists."""
 
-from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,34 +22,43 @@ _PLACEHOLDERS = {"event": None, "profile": None, "nearest_neighbour_distance": [
 _DONOR_COLUMNS = ("log_R", "log_L", "lg_wind_mdot", "surface_h1")
 
 
-def _properties(binary: Any) -> Iterator[tuple[Any, str, str]]:
-    """Yield the owner, attribute and column name of everything that has a history."""
-    for name in BINARYPROPERTIES:
-        yield binary, name, name
-    for prefix, star in (("S1_", binary.star_1), ("S2_", binary.star_2)):
-        for name in STARPROPERTIES:
-            yield star, name, prefix + name
+# The owner (0 for the binary, or a star), attribute, list and column of all that has a history.
+_PROPERTIES = [
+    (owner, name, f"{name}_history", f"S{owner}_{name}" if owner else name)
+    for owner, names in enumerate((BINARYPROPERTIES, STARPROPERTIES, STARPROPERTIES))
+    for name in names
+]
+
+
+def _owners(binary: Any) -> tuple[Any, Any, Any]:
+    return binary, binary.star_1, binary.star_2
 
 
 def current_row(binary: Any) -> Row:
     """Return a binary's present values by column name."""
-    return {column: getattr(owner, name) for owner, name, column in _properties(binary)}
+    owners = _owners(binary)
+    return {column: getattr(owners[owner], name) for owner, name, _, column in _PROPERTIES}
 
 
 def truncate_histories(binary: Any, length: int) -> None:
     """Drop all history rows past the first `length`."""
-    for owner, name, _ in _properties(binary):
-        del getattr(owner, f"{name}_history")[length:]
+    owners = _owners(binary)
+    for owner, _, history, _ in _PROPERTIES:
+        del getattr(owners[owner], history)[length:]
 
 
-def history_rows(track: np.ndarray, columns: Sequence[str], entry: Row, flipped: bool) -> Columns:
+@lru_cache
+def _in_own_order(columns: tuple[str, ...], flipped: bool) -> tuple[str, ...]:
+    return tuple(map(other_star, columns)) if flipped else columns
+
+
+def history_rows(track: np.ndarray, columns: tuple[str, ...], entry: Row, flipped: bool) -> Columns:
     """Return a track as history columns, with states and the compact object's quantities.
 
     `entry` is the binary where the track begins, with the stars in its own order. `track` has
     them in the grid's order, which is the opposite if `flipped`.
     """
-    names = map(other_star, columns) if flipped else columns
-    rows = dict(zip(names, np.ascontiguousarray(track.T), strict=True))
+    rows = dict(zip(_in_own_order(columns, flipped), np.ascontiguousarray(track.T), strict=True))
     rows["time"] = rows["time"] + entry["time"]
     rows["eccentricity"] = np.full(len(track), entry["eccentricity"], dtype=float)
     for star in (1, 2):
@@ -84,31 +93,30 @@ def _compact_object_columns(rows: Columns, star: int, first_spin: float | None) 
     }
 
 
-def _filler(entry: Row, name: str, column: str) -> Any:
+def _filler(entry: Row, owner: int, name: str, column: str) -> Any:
     """Return the value of a quantity that the track lacks."""
     if name in _PLACEHOLDERS:
         return _PLACEHOLDERS[name]
-    is_compact = entry.get(f"{column[:2]}_state") in COMPACT
+    is_compact = owner and entry[_STATE_COLUMNS[owner]] in COMPACT
     return entry[column] if is_compact or name in _CARRIED else np.nan
 
 
 def append_rows(
-    binary: Any, rows: Columns, chosen: np.ndarray, entry: Row, step: str | None
+    binary: Any, rows: Columns, chosen: np.ndarray, entry: Row, step: str | None, move: bool
 ) -> None:
-    """Append the `chosen` rows to every history list, and to those of POSYDON's two hooks."""
-    for owner, name, column in _properties(binary):
+    """Append the `chosen` rows to every history list, and to those of POSYDON's two hooks.
+
+    With `move`, the last of them becomes the binary's present values, which POSYDON appends.
+    """
+    owners, n_appended = _owners(binary), len(chosen) - move
+    for owner, name, history, column in _PROPERTIES:
         if column in rows:
             values = rows[column][chosen].tolist()
         else:
-            values = [_filler(entry, name, column)] * len(chosen)
-        getattr(owner, f"{name}_history").extend(values)
+            values = [_filler(entry, owner, name, column)] * len(chosen)
+        if move:
+            setattr(owners[owner], name, values.pop())
+        getattr(owners[owner], history).extend(values)
     for hook_column, value in (("step_names", step), ("step_times", 0.0)):
         if hasattr(binary, hook_column):
-            getattr(binary, hook_column).extend([value] * len(chosen))
-
-
-def move_to_last_row(binary: Any, rows: Columns, entry: Row) -> None:
-    """Give a binary the values of the last row."""
-    for owner, name, column in _properties(binary):
-        value = rows[column].item(-1) if column in rows else _filler(entry, name, column)
-        setattr(owner, name, value)
+            getattr(binary, hook_column).extend([value] * n_appended)

@@ -1,4 +1,4 @@
-"""The four grid steps that an ini file names. Each keeps its stock twin's routing and bounds."""
+"""The grid steps that an ini file names. Each keeps its stock twin's routing and bounds."""
 
 from posydon_tracks.plugin.host import require_posydon
 
@@ -27,3 +27,7 @@ class CO_HeMS_TrackStep(step_mesa.CO_HeMS_step, TrackStep):
 
 class CO_HeMS_RLO_TrackStep(step_mesa.CO_HeMS_RLO_step, TrackStep):
     """A compact object and a helium star, from the onset of overflow."""
+
+
+class HMS_HMS_RLO_TrackStep(step_mesa.HMS_HMS_RLO_step, TrackStep):
+    """Two hydrogen-rich stars from the onset of overflow, for orbits that were born eccentric."""

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from posydon.binary_evol.MESA.step_mesa import MesaGridStep
-from posydon.interpolation.constraints import sanitize_interpolated_quantities
 
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.columns import COLUMNS, TIME
+from posydon_tracks.grids.grid import Grid
+from posydon_tracks.model.cache import cached_model
+from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, TIME
 from posydon_tracks.plugin.history import current_row, truncate_histories
 from posydon_tracks.plugin.host import GET_DATA
 from posydon_tracks.plugin.supernova_models import LeanInterpolator, unread_models
@@ -18,17 +20,25 @@ from posydon_tracks.plugin.supernova_models import LeanInterpolator, unread_mode
 class StockEndState(MesaGridStep):
     """The part of a track step that leans on the inside of POSYDON's `MesaGridStep`.
 
+    With ``end_state = 'track'`` it opens neither POSYDON's interpolator nor the grid's runs.
     Its methods work on ``self.binary``, with the stars in the grid's order.
     """
 
     def load_psyTrackInterp(self) -> None:
         _require_file(self.grid_name)
-        super().load_psyTrackInterp()
+        self.model = cached_model(self.grid_name, self.track_method)
+        if self.end_state == "posydon":
+            super().load_psyTrackInterp()
+        else:
+            self._psyTrackInterp = SimpleNamespace(grid=_as_psygrid(self.model.grid))
 
     def load_Interp(self, filename: str) -> None:
-        _require_file(filename)
-        super().load_Interp(filename)
-        self._Interp: LeanInterpolator = LeanInterpolator(self._Interp, frozenset())
+        if self.end_state == "posydon":
+            _require_file(filename)
+            super().load_Interp(filename)
+            self._Interp: LeanInterpolator = LeanInterpolator(self._Interp, frozenset())
+        else:
+            self._Interp = None  # type: ignore[assignment]
 
     def _find_boundaries(self) -> None:
         # POSYDON needs the grid here, but loads it only for some stop methods.
@@ -44,21 +54,6 @@ class StockEndState(MesaGridStep):
         if skipped != self._Interp.skipped_models:
             self._Interp = LeanInterpolator(self._Interp.whole, skipped)
         return self.get_final_MESA_step_time(), self.classes["interpolation_class"]
-
-    def replace_end(self, row: np.ndarray, columns: tuple[str, ...]) -> None:
-        """Put a track's last row in place of the foreseen values that have a time series."""
-        own = {}
-        for name, value in zip(columns, row.tolist(), strict=True):
-            table, source, _, star = COLUMNS[name]
-            key = source if table == "binary_history" else f"S{star}_{source}"
-            if not (np.isnan(value) or source.startswith("lambda_CE")):
-                own[key] = value
-        if self.star_2_CO:  # POSYDON gives no spin to one that has lost mass, even by rounding.
-            own["star_2_mass"] = max(own["star_2_mass"], self.binary.star_2.mass)
-        # This keeps POSYDON's common-envelope cores inside the track's star.
-        constraints = self._Interp.whole.interpolators[0].constraints
-        merged = sanitize_interpolated_quantities(self.final_values | own, constraints)
-        self.final_values: dict[str, float] = merged | own
 
     def take_stock_step(self, columns: tuple[str, ...]) -> np.ndarray:
         """Move the binary to the foreseen end, adding no history; return that row."""
@@ -90,6 +85,14 @@ class StockEndState(MesaGridStep):
         self.RNG.bit_generator.state = state
         if n_rows > 1 and run_class != "initial_MT":
             self.RNG.random(n_rows + bool(self.save_initial_conditions))
+
+
+def _as_psygrid(grid: Grid) -> SimpleNamespace:
+    """Return all that a stock step reads of a grid to find its bounds."""
+    names = (COLUMNS[name].source for name in BASIC_COLUMNS[MASS_1 : PERIOD + 1])
+    initial = dict(zip(names, grid.initial.T, strict=True))
+    final = dict.fromkeys(initial, np.where(grid.final.is_finished, 0.0, np.nan))
+    return SimpleNamespace(initial_values=initial, final_values=final)
 
 
 def _require_file(path: str) -> None:

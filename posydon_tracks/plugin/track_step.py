@@ -1,4 +1,4 @@
-"""One passage of a binary through a grid: POSYDON's end state, and the track that leads to it."""
+"""One passage of a binary through a grid: its track, and the state in which it leaves."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,17 +11,27 @@ from posydon.binary_evol.singlestar import STARPROPERTIES
 from posydon.utils.common_functions import flip_stars
 from posydon.utils.posydonerror import GridError
 
+from posydon_tracks.base.arrays import Columns
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.grids.grid import NO_TRACK_CLASS
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS, check_step_options
-from posydon_tracks.model.cache import cached_model
-from posydon_tracks.physics.columns import COLUMNS, TIME
+from posydon_tracks.model.interpolator import BEYOND_GRID_CLASS, POSYDON_CLASSES
+from posydon_tracks.physics.columns import COLUMNS, MASS_2, TIME
 from posydon_tracks.plugin import history
-from posydon_tracks.plugin.states import IN_FLOW_CHART
+from posydon_tracks.plugin.final_values import (
+    forget_final_values,
+    give_final_values,
+    require_envelope,
+)
+from posydon_tracks.plugin.states import final_event
 from posydon_tracks.plugin.stock_step import StockEndState
-from posydon_tracks.tracks.cut import age_of_crossing, cut_at, strictly_inside
+from posydon_tracks.tracks.cut import age_of_crossing, cut_at, strictly_inside, up_to
 from posydon_tracks.tracks.pin import pin, start_at
+from posydon_tracks.tracks.table import Tracks
 from posydon_tracks.tracks.thinning import rows_to_keep
+
+_MOST_STRETCH = 1.5
 
 
 class TrackStep(StockEndState):
@@ -47,7 +57,6 @@ class TrackStep(StockEndState):
             )
         try:
             super().__init__(**options)
-            self.model = cached_model(self.grid_name, self.track_method)
             self._compile()
         except TypeError as error:
             raise RuntimeError(f"{where} could not be built: {error}") from error
@@ -57,26 +66,78 @@ class TrackStep(StockEndState):
     def _compile(self) -> None:
         """Run the compiled code once, so that no binary pays for it under POSYDON's alarm."""
         grid, columns = self.model.grid, self.model.columns
-        node = np.argmax(grid.has_track)
+        node = np.argmax(grid.final.remnant_types.any(axis=(1, 2)) | 2 * grid.has_track)
         m1, m2, period = grid.initial[node]
         track = self.model.predict(m1, m2, period, classes=grid.classes[node]).values
         rows_to_keep(cut_at(pin(track, columns, track[-1])[0], columns, track[-1, TIME]), columns)
+        if self.end_state == "track":
+            self.model.evolve(grid.initial[[node]])
 
     def __call__(self, binary: Any) -> None:
         entry = history.current_row(binary)
         name = binary.get_next_step_name() if hasattr(binary, "step_names") else None
-        with _grid_order(binary, self.flip_stars_before_step):
-            track, stop_event = self._evolve(binary)
-        if track is not None:
-            self._write_history(binary, track, stop_event, entry, name)
+        if self.end_state == "track":
+            self._follow_own_track(binary, entry, name)
+        else:
+            with _grid_order(binary, self.flip_stars_before_step):
+                track, stop_event = self._pinned_track(binary)
+            if track is not None and len(track):
+                self._write_history(binary, track, entry, name, stop_event, move=bool(stop_event))
         limit = binary.properties.max_simulation_time
         if binary.time >= limit:
             binary.event = "maxtime" if binary.time == limit else "MaxTime_exceeded"
         if self.verbose:
             print(f"End of {type(self).__name__}:\n", binary)
 
-    def _evolve(self, binary: Any) -> tuple[np.ndarray | None, str | None]:
-        """Return the binary's track, if it has one, and the event if it stops on the way."""
+    def _follow_own_track(self, binary: Any, entry: history.Row, name: str | None) -> None:
+        """Move the binary along its track, with nothing from POSYDON's interpolator."""
+        flipped = self.flip_stars_before_step
+        stars = (binary.star_2, binary.star_1) if flipped else (binary.star_1, binary.star_2)
+        initial = np.array([[stars[0].mass, stars[1].mass, binary.orbital_period]], dtype=float)
+        found, final = self.model.evolve(initial)
+        _flag(binary, found)
+        interpolation_class, track = str(found.classes[0]), found.values
+        if interpolation_class == BEYOND_GRID_CLASS:
+            raise GridError(f"The binary {initial[0]} lies beyond the runs of {self.grid_name}.")
+        setattr(binary, f"interp_class_{self.grid_type}", interpolation_class)
+        setattr(binary, f"mt_history_{self.grid_type}", final.mt_history[0].decode())
+        if interpolation_class == NO_TRACK_CLASS:
+            binary.state, binary.event, binary.mass_transfer_case = "initial_RLOF", None, "None"
+            return
+
+        if self.star_2_CO:  # POSYDON gives no spin to one that has lost mass, even by rounding.
+            track[:, MASS_2] = np.maximum.accumulate(track[:, MASS_2])
+        track = self._until_time_limit(binary, track, interpolation_class)
+        age, stop_event = self._stop(binary, track, entry["time"])
+        track = up_to(track, self.model.columns, age)
+        rows = self._write_history(binary, track, entry, name, stop_event, move=True)
+        if stop_event:
+            forget_final_values(stars)
+        else:
+            binary.event = final_event(rows, interpolation_class, flipped)
+            give_final_values(stars[: 2 - self.star_2_CO], final, interpolation_class)
+            require_envelope(binary, self.grid_name)
+
+    def _until_time_limit(
+        self, binary: Any, track: np.ndarray, interpolation_class: str
+    ) -> np.ndarray:
+        """Stretch a track to the time limit if, like its neighbours, it ran until about then.
+
+        The grids' runs stop at the age of the universe, and POSYDON has no step for a binary
+        that comes out of one still transferring mass.
+        """
+        left = binary.properties.max_simulation_time - binary.time
+        if not track[-1, TIME] < left < _MOST_STRETCH * track[-1, TIME]:
+            return track
+        columns, entry = self.model.columns, history.current_row(binary)
+        last = history.history_rows(track[-1:], columns, entry, self.flip_stars_before_step)
+        if last["state"][0] == "detached" or final_event(last, interpolation_class, False):
+            return track
+        end = np.append(np.nextafter(left, np.inf), track[-1, 1:])
+        return pin(track, columns, end, self.star_2_CO)[0]
+
+    def _pinned_track(self, binary: Any) -> tuple[np.ndarray | None, str | None]:
+        """Take the stock step; return the track to its end, if any, and the event of a stop."""
         duration, interpolation_class = self.foresee_end()
         if duration is None or pd.isna(duration):
             binary.state = "initial_RLOF"
@@ -84,12 +145,8 @@ class TrackStep(StockEndState):
 
         columns, start_time = self.model.columns, binary.time
         track = self._predict(binary, interpolation_class)
-        if self.end_state == "track" and track is not None:
-            self.replace_end(track[-1], columns)
-            duration = track[-1, TIME]
         stars = [(star, vars(star).copy()) for star in (binary.star_1, binary.star_2)]
-        limit = binary.properties.max_simulation_time
-        out_of_time = self.stop_method == "stop_at_max_time" and start_time + duration >= limit
+        out_of_time = self._is_out_of_time(binary, start_time + duration)
         with self.drawing_as_stock_stop(out_of_time):
             end = self.take_stock_step(columns)
         if binary.state == "initial_RLOF":
@@ -98,32 +155,40 @@ class TrackStep(StockEndState):
             if out_of_time:
                 raise GridError("The binary runs out of time where the grid has no track.")
             return None, None
-        if self.end_state == "track":
-            for star in (binary.star_1, binary.star_2):
-                star.state = IN_FLOW_CHART.get(star.state, star.state)
-        elif end[TIME] > 0:
+        if end[TIME] > 0:
             track, unphysical = pin(track, columns, end, self.star_2_CO)
             binary.track_unphysical_end |= unphysical
 
-        age = limit - start_time if out_of_time else self._age_of_condition(track, start_time)
-        if age is None:
+        age, stop_event = self._stop(binary, track, start_time, duration)
+        if stop_event is None:
             return strictly_inside(track, end[TIME]), None
         # The stars never reach the end, so they forget its supernova and envelope data.
         for star, attributes in stars:
             star.__dict__ = attributes
-        track = cut_at(track, columns, age)
-        before = strictly_inside(track, track[-1, TIME])[:-1]
-        return np.concatenate([before, track[-1:]]), "maxtime" if out_of_time else "END"
+        return up_to(track, columns, age), stop_event
 
     def _predict(self, binary: Any, interpolation_class: str) -> np.ndarray | None:
         initial = binary.star_1.mass, binary.star_2.mass, binary.orbital_period
-        found = self.model.predict(*initial, classes=interpolation_class)
-        binary.track_quality = float(np.fmax(binary.track_quality, found.quality[0]))
-        binary.track_single_neighbour |= bool(found.single_neighbour[0])
-        binary.track_outside_grid |= bool(found.outside_grid[0])
+        # The nearest run can be of a class that no track has, such as 'unknown'.
+        classes = interpolation_class if interpolation_class in POSYDON_CLASSES else None
+        found = next(self.model.predict_batches(*initial, classes=classes))
+        _flag(binary, found)
         if len(found.values) == 1:
             return None
         return start_at(found.values, found.columns, initial, self.star_2_CO)
+
+    def _is_out_of_time(self, binary: Any, end_time: float) -> bool:
+        limit = binary.properties.max_simulation_time
+        return self.stop_method == "stop_at_max_time" and end_time >= limit
+
+    def _stop(
+        self, binary: Any, track: np.ndarray, start_time: float, duration: float | None = None
+    ) -> tuple[float, str | None]:
+        """Return the age at which the binary leaves its track, and the event if that is early."""
+        if self._is_out_of_time(binary, start_time + (duration or track[-1, TIME])):
+            return binary.properties.max_simulation_time - start_time, "maxtime"
+        age = self._age_of_condition(track, start_time)
+        return (track[-1, TIME], None) if age is None else (age, "END")
 
     def _age_of_condition(self, track: np.ndarray, start_time: float) -> float | None:
         if self.stop_method != "stop_at_condition":
@@ -136,12 +201,12 @@ class TrackStep(StockEndState):
         self,
         binary: Any,
         track: np.ndarray,
-        stop_event: str | None,
         entry: history.Row,
         name: str | None,
-    ) -> None:
-        if not len(track):
-            return
+        stop_event: str | None,
+        move: bool,
+    ) -> Columns:
+        """Add a track to the history; with `move`, its last row becomes the binary's state."""
         columns = self.model.columns
         rows = history.history_rows(track, columns, entry, self.flip_stars_before_step)
         keep = rows_to_keep(
@@ -149,14 +214,19 @@ class TrackStep(StockEndState):
         )
         if stop_event == "maxtime":
             rows["time"][-1] = binary.properties.max_simulation_time
+        history.append_rows(binary, rows, np.flatnonzero(keep), entry, name, move)
         if stop_event:
-            history.move_to_last_row(binary, rows, entry)
             binary.event = stop_event
-            keep[-1] = False  # POSYDON appends it
-        history.append_rows(binary, rows, np.flatnonzero(keep), entry, name)
         # A binary that was restored to an earlier row leaves its later phases behind.
         earlier = [p for p in getattr(binary, "unthinned_rows", ()) if p["time"][0] < entry["time"]]
         binary.unthinned_rows = [*earlier, rows]
+        return rows
+
+
+def _flag(binary: Any, found: Tracks) -> None:
+    binary.track_quality = float(np.fmax(binary.track_quality, found.quality[0]))
+    binary.track_single_neighbour |= bool(found.single_neighbour[0])
+    binary.track_outside_grid |= bool(found.outside_grid[0])
 
 
 def _stop_column(options: Mapping[str, Any]) -> str:

@@ -51,3 +51,10 @@ def strictly_inside(track: np.ndarray, duration: float) -> np.ndarray:
     rows = track[[0, *inner, -1]]
     rows[[0, -1], TIME] = TICK, duration - TICK
     return rows
+
+
+def up_to(track: np.ndarray, columns: Sequence[str], age: float) -> np.ndarray:
+    """Return the rows that follow a history's row at age 0, the last being the track at `age`."""
+    if age < track[-1, TIME]:
+        track = cut_at(track, columns, age)
+    return np.concatenate([strictly_inside(track, track[-1, TIME])[:-1], track[-1:]])

@@ -12,11 +12,13 @@ from numba import njit
 
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.columns import LG_OVERFLOW, ON_ABOVE, QUANTITIES
-from posydon_tracks.tracks.between_rows import transfer_totals
+from posydon_tracks.tracks.between_rows import time_above, transfer_totals
 from posydon_tracks.tracks.table import Tracks
 
 HIGH_ERROR = 0.1
 """The pointwise error in a mass or the period above which the paper's error types apply."""
+LG_RATES = (-7, -6, -5, -4)
+"""The lg of the transfer rates in Msun/yr above which times are compared."""
 
 _RATE = "lg_mtransfer_rate"
 _TIMING_WINDOW = 0.05  # a feature that is off by this share of the lifetime is only mistimed
@@ -93,6 +95,23 @@ def track_errors(predicted: Tracks, true: Tracks) -> pd.DataFrame:
     misclassified = (predicted.classes != true.classes) & (predicted.classes != "unknown")
     errors.loc[misclassified & (errors["error_type"] != ""), "error_type"] = "B"
     return errors
+
+
+def times_above(tracks: Tracks) -> pd.DataFrame:
+    """Return the time in yr that each track spends above each of the `LG_RATES`."""
+    times = [
+        [_time_above(track["time"], track[_RATE], level) for level in LG_RATES]
+        for track in _each_track(tracks, [_RATE])
+    ]
+    return pd.DataFrame(times, index=tracks.binary_index, columns=LG_RATES)
+
+
+@njit(cache=True)
+def _time_above(time: np.ndarray, lg_rate: np.ndarray, level: float) -> float:
+    total = 0.0
+    for row in range(1, len(time)):
+        total += time_above(time[row] - time[row - 1], lg_rate[row - 1], lg_rate[row], level)
+    return total
 
 
 def _area_error(guess: Track, truth: Track, name: str) -> float:

@@ -8,10 +8,12 @@ import numpy as np
 from scipy.optimize import brentq
 
 from posydon_tracks.physics.columns import (
+    FED_BY_TRANSFER,
     LG_OVERFLOW,
     MASS_1,
     MASS_2,
     ON_ABOVE,
+    OVERFLOWS,
     PERIOD,
     RATE,
     TIME,
@@ -19,6 +21,7 @@ from posydon_tracks.physics.columns import (
     of_kind,
 )
 from posydon_tracks.tracks.constrain import constrain
+from posydon_tracks.tracks.lobes import keep_contact
 
 _ROUNDING = 1e-9
 # A correction grows as this power of the age and of the way that its column has come. The start
@@ -39,10 +42,10 @@ def _layout(columns: tuple[str, ...]) -> _Layout:
     logarithmic = of_kind(columns, Kind.HUGE)
     logarithmic[PERIOD] = True
     # The sign of the overflow decides a row's state, and a rate is on or off.
-    overflow = np.array([name.startswith("rl_relative_overflow") for name in columns])
+    overflow = np.array([name in OVERFLOWS for name in columns])
     linear = ~(logarithmic | overflow | of_kind(columns, Kind.SWITCHED))
     linear[[TIME, MASS_1, MASS_2]] = False
-    fed = [name.endswith(("_lg_mdot", "_lg_system_mdot")) for name in columns]
+    fed = [name in FED_BY_TRANSFER for name in columns]
     return _Layout(*map(np.flatnonzero, (linear, logarithmic, fed)))
 
 
@@ -104,6 +107,7 @@ def pin(
     unphysical = _pin_masses(
         pinned[:, MASS_1 : MASS_2 + 1], end[[MASS_1, MASS_2]], compact_accretor
     )
+    keep_contact(pinned, columns, track, columns)
     constrain(pinned, np.array([0, len(pinned)]), columns, reference=track)
     _follow_transfer_rate(pinned, track[:, RATE], layout.fed_by_transfer)
     return pinned, unphysical

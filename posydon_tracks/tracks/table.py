@@ -168,8 +168,8 @@ class Tracks:
         Parameters
         ----------
         tolerance : float
-            The error allowed in luminosities, radii and the transfer rate, in dex. The period
-            gets 0.4 of it and the masses 0.2. The start and end of each episode
+            The error allowed in the transfer rate, in dex. Luminosities, radii and the period
+            get 0.4 of it, and the masses 0.2. The start and end of each episode
             of transfer and each change of burning stage always stay. 0 keeps every row.
 
         Returns

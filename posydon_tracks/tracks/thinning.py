@@ -10,6 +10,7 @@ from posydon_tracks.base.checks import require_number
 from posydon_tracks.physics.columns import DEPLETED, LG_OVERFLOW, ON_ABOVE, Kind, of_kind, positions
 from posydon_tracks.physics.constants import LN10
 from posydon_tracks.tracks import DEFAULT_TOLERANCE
+from posydon_tracks.tracks.between_rows import mass_moved
 
 _LG_NEGLIGIBLE = -12.0  # thinning keeps no detail of a transfer rate below this
 # Thinning allows these multiples of the tolerance; for masses and period, of their logarithm.
@@ -18,8 +19,9 @@ _ALLOWED = {
     "S1_mass": 0.2,
     "S2_mass": 0.2,
     "orbital_period": 0.4,
-    **{f"S{star}_log_{name}": 1.0 for star in (1, 2) for name in "LR"},
+    **{f"S{star}_log_{name}": 0.4 for star in (1, 2) for name in "LR"},
 }
+_ALLOWED_MASS = 0.04  # and this one, as a share of all that is transferred, in any one step
 _STAGES = [
     f"S{star}_{name}"
     for star in (1, 2)
@@ -46,7 +48,8 @@ def rows_to_keep(
     steering, allowed, is_linear, marked, levels, rate = _layout(tuple(columns))
     offsets = np.array([0, len(values)]) if offsets is None else offsets
     _keep_crossings(values, marked, levels, keep)
-    _keep_worst(values, offsets, steering, allowed * tolerance, is_linear, rate, keep)
+    allowed, allowed_mass = allowed * tolerance, _ALLOWED_MASS * tolerance
+    _keep_worst(values, offsets, steering, allowed, is_linear, rate, allowed_mass, keep)
     return keep
 
 
@@ -84,12 +87,16 @@ def _keep_worst(
     allowed: np.ndarray,
     is_linear: np.ndarray,
     rate: int,
+    allowed_mass: float,
     keep: np.ndarray,
 ) -> None:
     """Between kept rows, keep the one furthest from the chord until all are near enough."""
     for track in range(len(offsets) - 1):
         start, last = offsets[track], offsets[track + 1] - 1
         keep[start] = keep[last] = True
+        total = 0.0
+        for row in range(start, last if rate >= 0 else start):
+            total += _moved(values, row, row + 1, rate)
         while start < last:
             end = start + 1
             while not keep[end]:
@@ -108,7 +115,29 @@ def _keep_worst(
                         error /= LN10 * max(true, 1e-300)
                     if error > worst:
                         worst, worst_row = error, row
+            if worst_row < 0 and end > start + 1 and total > 0:
+                worst_row = _row_for_mass(values, start, end, rate, allowed_mass * total)
             if worst_row < 0:
                 start = end
             else:
                 keep[worst_row] = True
+
+
+@njit(cache=True)
+def _row_for_mass(values: np.ndarray, start: int, end: int, rate: int, allowed: float) -> int:
+    """Return the row that best restores the mass moved between two, or -1 if none is needed."""
+    true = 0.0
+    for row in range(start, end):
+        true += _moved(values, row, row + 1, rate)
+    if abs(_moved(values, start, end, rate) - true) <= allowed:
+        return -1
+    misses = [
+        abs(_moved(values, start, row, rate) + _moved(values, row, end, rate) - true)
+        for row in range(start + 1, end)
+    ]
+    return start + 1 + int(np.argmin(np.array(misses)))
+
+
+@njit(cache=True)
+def _moved(values: np.ndarray, start: int, end: int, rate: int) -> float:
+    return mass_moved(values[end, 0] - values[start, 0], values[start, rate], values[end, rate])

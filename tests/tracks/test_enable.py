@@ -42,7 +42,43 @@ def test_stock_steps_are_switched_under_any_name_and_custom_ones_are_kept(caplog
     assert "# my note" in ini.text
     log_what_is_enabled(ini, None)
     assert "[step_CO_HeMS] holds a step of your own" in caplog.text
-    assert "HMS-HMS_RLO step stays stock" in caplog.text
+    assert "--end-state posydon keeps those" in caplog.text
+
+
+def end_states(ini):
+    return [ini.get(name, "end_state") for name in ("step_HMS_HMS", "step_renamed")]
+
+
+def test_phases_end_on_their_tracks_unless_the_command_or_the_file_says_otherwise(tmp_path):
+    path = tmp_path / "params.ini"
+    path.write_text(INI)
+    for options, expected in [
+        ([], "track"),
+        (["--end-state", "posydon"], "posydon"),
+        ([], "posydon"),
+        (["--end-state", "track"], "track"),
+    ]:
+        assert main(["enable", str(path), *options]) in (0, None)
+        assert end_states(IniFile.read(path)) == [expected] * 2
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "[step_CE]\n  common_envelope_option_for_lambda = 'lambda_from_profile_gravitational'",
+        "[step_SN]\n  use_interp_values = False",
+    ],
+)
+def test_the_nearest_run_stays_where_a_later_step_reads_its_profile(section):
+    ini = IniFile(INI + section)
+    enable_tracks(ini)
+    assert end_states(ini) == ["track", "posydon"]
+
+
+def test_the_step_for_eccentric_births_is_switched_too():
+    ini = IniFile(f"{INI}[step_HMS_HMS_RLO]\n  import = ['{STOCK_MODULE}', 'HMS_HMS_RLO_step']")
+    enable_tracks(ini)
+    assert ini.get("step_HMS_HMS_RLO", "import") == [TRACK_MODULE, "HMS_HMS_RLO_TrackStep"]
 
 
 def test_columns_are_added_to_a_selection_but_no_selection_is_made():
@@ -96,7 +132,7 @@ def test_a_bare_metallicity_becomes_the_list_that_posydon_needs():
 
 
 def test_an_ini_without_grid_steps_is_refused():
-    with pytest.raises(InputError, match="none of POSYDON's four grid steps"):
+    with pytest.raises(InputError, match="none of POSYDON's grid steps"):
         enable_tracks(IniFile("[flow]\nimport = ['a', 'b']\n"))
 
 
@@ -122,3 +158,10 @@ def test_the_two_plugins_can_be_enabled_in_either_order():
     assert [first.section(name) for name in first.sections()] == [
         second.section(name) for name in first.sections()
     ]
+
+
+def test_the_command_names_a_missing_comma_between_columns(tmp_path, capsys):
+    path = tmp_path / "params.ini"
+    path.write_text(INI.replace("'state', 'V_sys'", "'state' 'V_sys'"))
+    assert main(["enable", str(path)]) == 1
+    assert "comma" in capsys.readouterr().err

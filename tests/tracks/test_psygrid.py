@@ -78,7 +78,7 @@ def test_ages_that_repeat_or_step_back_keep_their_rows(steps):
     track = grid_of([changed(time=ages)]).tracks()
     assert np.all(np.diff(track["time"]) > 0)
     assert track["time"][-1] == pytest.approx(max(0, ages.max()), abs=0.02)
-    np.testing.assert_allclose(track["S1_log_L"][-40:], changed().rows["S1_log_L"], rtol=1e-6)
+    assert np.isin(changed().rows["S1_log_L"].astype(np.float32), track["S1_log_L"]).all()
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)

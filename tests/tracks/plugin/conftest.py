@@ -2,8 +2,9 @@ import functools
 
 import pytest
 
+from benchmarks.downsample import downsample_data
 from benchmarks.standin_steps import simulation
-from tests.environment import default_ini
+from tests.environment import STANDIN, default_ini
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +22,9 @@ def simulate(_simulations):
         return properties
 
     return get
+
+
+@pytest.fixture(scope="session")
+def released_data(tmp_path_factory):
+    """The stand-in as POSYDON would release it, but without interpolators."""
+    return downsample_data(STANDIN / "POSYDON_data", tmp_path_factory.mktemp("released"))

@@ -57,7 +57,9 @@ def test_a_mistake_in_the_last_step_is_named_before_the_first_loads(tmp_path, op
 
 
 @needs_posydon
-@pytest.mark.parametrize("options", [{"metallicity": 0.1}, {"interpolation_method": "1NN_1NN"}])
+@pytest.mark.parametrize(
+    "options", [{"metallicity": 0.1}, {"interpolation_method": "1NN_1NN", "end_state": "posydon"}]
+)
 def test_a_missing_file_is_named_and_starts_no_download(tmp_path, options):
     properties = properties_with(tmp_path, "step_HMS_HMS", **options)
     with pytest.raises(InputError, match="There is no file"):
@@ -95,7 +97,9 @@ def test_the_supernova_models_that_a_run_can_read_are_the_stock_ones(supernova_s
 
     stars = []
     for tracks in (True, False):
-        properties = simulation(default_ini(), "CO_HeMS", tracks)
+        properties = simulation(
+            default_ini(), "CO_HeMS", tracks, **({"end_state": "posydon"} if tracks else {})
+        )
         step_class, options = properties.kwargs["step_SN"]
         if supernova_step == "the user's own":
             properties.step_SN, read = print, list(SN_MODELS)

@@ -8,7 +8,7 @@ from tests.environment import needs_posydon
 from tests.tracks.plugin.test_steps import evolve, examples, table
 
 pytestmark = [needs_posydon, pytest.mark.filterwarnings("ignore")]
-each_end = pytest.mark.parametrize("options", [{}, {"end_state": "track"}], ids=str)
+each_end = pytest.mark.parametrize("options", [{}, {"end_state": "posydon"}], ids=str)
 
 
 @each_end

@@ -1,4 +1,4 @@
-"""The four track steps beside their stock twins, in the real POSYDON."""
+"""The track steps beside their stock twins, in the real POSYDON."""
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,9 @@ pytestmark = [needs_posydon, pytest.mark.filterwarnings("ignore")]
 each_grid = pytest.mark.parametrize("grid", GRIDS)
 each_order = pytest.mark.parametrize("flipped", [False, True])
 START = 1e7
+PINNED = {"end_state": "posydon"}
+NEAREST = {"interpolation_method": "nearest_neighbour"}
+each_end = pytest.mark.parametrize("options", [{}, PINNED], ids=["track", "posydon"])
 X_RAY_BINARY = (2.96, 5.6, 49.0)
 
 
@@ -77,7 +80,7 @@ def test_the_end_state_and_the_random_numbers_are_the_stock_steps(simulate, grid
 
     n_tracks = 0
     for initial in examples(simulate, grid, 6):
-        ours, our_number = evolve(simulate(grid), grid, initial, flipped)
+        ours, our_number = evolve(simulate(grid, **PINNED), grid, initial, flipped)
         stock, stock_number = evolve(simulate(grid, tracks=False), grid, initial, flipped)
         np.testing.assert_equal(end_state(ours), end_state(stock))
         assert our_number == stock_number
@@ -117,14 +120,16 @@ def test_swapping_the_stars_swaps_the_rows(simulate, grid, share):
 
 @each_grid
 @each_order
+@each_end
 @pytest.mark.parametrize("share", [0.0, 0.37, 1.0])
-def test_a_time_limit_stops_the_binary_on_its_own_track(simulate, grid, flipped, share):
+def test_a_time_limit_stops_the_binary_on_its_own_track(simulate, grid, flipped, share, options):
+    chosen = examples(simulate, grid, 3)
     whole, initial = max(
-        ((evolve(simulate(grid), grid, x, flipped)[0], x) for x in examples(simulate, grid, 3)),
+        ((evolve(simulate(grid, **options), grid, x, flipped)[0], x) for x in chosen),
         key=lambda pair: pair[0].time,
     )
     limit = START + share * (whole.time - START)
-    binary, number = evolve(simulate(grid, limit=limit), grid, initial, flipped)
+    binary, number = evolve(simulate(grid, limit=limit, **options), grid, initial, flipped)
     assert (binary.time, binary.event) == (limit, "maxtime")
     assert binary.get_next_step_name() == "step_end"
     assert len(history_lengths(binary)) == 1
@@ -133,7 +138,7 @@ def test_a_time_limit_stops_the_binary_on_its_own_track(simulate, grid, flipped,
     (rows,) = whole.unthinned_rows
     for name, value in (("S1_mass", binary.star_1.mass), ("orbital_period", binary.orbital_period)):
         assert value == pytest.approx(np.interp(limit, rows["time"], rows[name]), rel=1e-4)
-    if share < 1:
+    if share < 1 and options == PINNED:
         assert number == evolve(simulate(grid, False, limit), grid, initial, flipped)[1]
 
 
@@ -188,8 +193,8 @@ def test_stop_at_end_runs_past_the_time_limit(simulate):
 def test_the_nearest_neighbour_end_state_is_kept_too(simulate, grid):
     for initial in examples(simulate, grid, 3):
         (ours, our_number), (stock, stock_number) = (
-            evolve(simulate(grid, tracks, interpolation_method="nearest_neighbour"), grid, initial)
-            for tracks in (True, False)
+            evolve(simulate(grid, tracks, **NEAREST, **options), grid, initial)
+            for tracks, options in [(True, PINNED), (False, {})]
         )
         pd.testing.assert_series_equal(
             *(
@@ -202,24 +207,12 @@ def test_the_nearest_neighbour_end_state_is_kept_too(simulate, grid):
         assert_physical(table(ours)[:-1])
 
 
-@pytest.mark.parametrize("grid", ["HMS_HMS", "CO_HMS_RLO"])
-def test_with_the_tracks_own_end_the_last_row_is_physical_too(simulate, grid):
-    properties = simulate(grid, end_state="track")
-    model = getattr(properties, f"step_{grid}").model
-    for initial in examples(simulate, grid, 6):
-        binary, _ = evolve(properties, grid, initial)
-        if binary.state != "initial_RLOF":
-            track = model.predict(*initial, classes=getattr(binary, f"interp_class_{grid}"))
-            assert binary.star_1.mass == pytest.approx(track["S1_mass"][-1])
-            assert not binary.star_1.m_core_CE_30cent > binary.star_1.mass
-            assert_physical(table(binary))
-
-
 @pytest.mark.parametrize(
     "initial", [(30.1075, 25.6414, 501.99), (106.65, 100.12, 1.7394), (7.2636, 4.0423, 2.3131)]
 )
 def test_reported_binaries_get_the_stock_end_state(simulate, initial):
-    ours, stock = (evolve(simulate("HMS_HMS", on), "HMS_HMS", initial)[0] for on in (True, False))
+    ours = evolve(simulate("HMS_HMS", **PINNED), "HMS_HMS", initial)[0]
+    stock = evolve(simulate("HMS_HMS", False), "HMS_HMS", initial)[0]
     np.testing.assert_equal(end_state(ours), end_state(stock))
     assert ours.get_next_step_name() is not None
 
@@ -240,7 +233,7 @@ def test_a_finer_tolerance_keeps_more_rows_of_the_same_track(simulate):
     coarse, _ = evolve(simulate(grid), grid, X_RAY_BINARY)
     fine, _ = evolve(simulate(grid, track_tolerance=0), grid, X_RAY_BINARY)
     assert set(coarse.time_history) < set(fine.time_history)
-    assert fine.time_history[1:-1] == coarse.unthinned_rows[0]["time"].tolist()
+    assert fine.time_history[1:] == coarse.unthinned_rows[0]["time"].tolist()
 
 
 def test_temperature_and_quality_can_be_selected(simulate):

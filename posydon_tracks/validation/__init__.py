@@ -1,4 +1,4 @@
-"""Scoring the methods on tracks that they have not seen."""
+"""Each method's errors on true runs: of whole tracks, and of their end states."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,19 +10,35 @@ from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.grids.grid import Grid
+from posydon_tracks.grids.mass_budget import imbalance
 from posydon_tracks.grids.psygrid import read_grid
 from posydon_tracks.grids.space import Space
 from posydon_tracks.methods import METHODS
 from posydon_tracks.model.interpolator import TrackInterpolator
 from posydon_tracks.physics.columns import QUANTITIES
-from posydon_tracks.tracks.measures import pointwise_errors, track_errors
+from posydon_tracks.tracks.measures import pointwise_errors, times_above, track_errors
 from posydon_tracks.tracks.table import Tracks
+from posydon_tracks.validation.end_states import (
+    LINEAR,
+    end_errors,
+    ends_of_nodes,
+    interpolate_ends,
+    quantiles,
+    summarise_ends,
+)
 
 MIN_TRUE_ROWS = 5
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 1000
 
-_TRACK_MEASURES = ("area", "hr_distance", "overflow_time", "transferred_mass", "drop_offset")
+_TRACK_MEASURES = (
+    "area",
+    "hr_distance",
+    "overflow_time",
+    "transferred_mass",
+    "mass_balance",
+    "drop_offset",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +55,16 @@ class Validation:
     true : Tracks
     predicted : dict of Tracks
         By method. Like `true`, they hold the paper's ten quantities only.
+    end_errors : DataFrame
+        A row per (method, binary_index) for every true run, with ``initial_final`` as one more
+        method: the errors of `posydon_tracks.validation.end_states.end_errors`.
     """
 
     errors: pd.DataFrame
     pointwise: pd.DataFrame
     true: Tracks
     predicted: dict[str, Tracks]
+    end_errors: pd.DataFrame
 
     def summary(self) -> pd.DataFrame:
         """Return a column per method and a row per (measure, statistic)."""
@@ -52,16 +72,20 @@ class Validation:
             {method: self._summary_of(method) for method in self.predicted}
         ).rename_axis(["measure", "statistic"])
 
+    def end_summary(self) -> pd.DataFrame:
+        """Return the same for the end states, with a column for linear interpolation."""
+        methods = self.end_errors.groupby("method", sort=False)
+        summaries = {method: summarise_ends(errors) for method, errors in methods}
+        return pd.DataFrame(summaries).rename_axis(["measure", "statistic"])
+
     def _summary_of(self, method: str) -> dict[tuple[str, str], float]:
         errors, pointwise = self.errors.loc[method], self.pointwise.loc[method]
         measures = {name: errors[name] for name in _TRACK_MEASURES}
         measures |= {f"pointwise {name}": pointwise[name] for name in pointwise}
         measures |= {f"area {name}": errors[f"area_{name}"] for name in pointwise}
-        summary = {
-            (name, statistic): values.quantile(level, interpolation="nearest")
-            for name, values in measures.items()
-            for statistic, level in [("median", 0.5), ("90%", 0.9)]
-        }
+        summary = quantiles(measures)
+        times = times_above(self.predicted[method]).sum() / times_above(self.true).sum()
+        summary |= {(f"time above 1e{lg}", "sum over true"): ratio for lg, ratio in times.items()}
         summary["misclassified", "share"] = np.mean(
             errors["true_class"] != errors["interpolation_class"]
         )
@@ -93,7 +117,8 @@ def validate(
     Returns
     -------
     Validation
-        Its ``summary()`` has the medians and tails, and ``errors`` a row per method and track.
+        Its ``summary()`` and ``end_summary()`` have the medians and tails,
+        and ``errors`` a row per method and track.
     """
     methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
     for method in methods or [""]:
@@ -117,16 +142,24 @@ def validate(
         initial, index=pd.Index(nodes, name="binary_index"), columns=["m1", "m2", "period"]
     )
     about["true_class"] = true.classes
-    predicted, errors, pointwise = {}, {}, {}
+    predicted, errors, pointwise, ends = {}, {}, {}, {}
     for method in methods:
-        batches = TrackInterpolator.fit(grid, method).predict_batches(*initial.T, batch_size=256)
-        tracks = predicted[method] = Tracks.concatenate([batch.select(names) for batch in batches])
+        model = TrackInterpolator.fit(grid, method)
+        parts, balances = [], []
+        for batch in model.predict_batches(*initial.T, batch_size=256):
+            parts.append(batch.select(names))
+            balances += [imbalance(track.values, track.columns) for track in batch]
+        tracks = predicted[method] = Tracks.concatenate(parts)
         tracks.binary_index[:] = nodes
-        errors[method] = pd.concat([about, tracks.to_oneline(), track_errors(tracks, true)], axis=1)
+        scores = track_errors(tracks, true).assign(mass_balance=balances)
+        errors[method] = pd.concat([about, tracks.to_oneline(), scores], axis=1)
         pointwise[method] = pointwise_errors(tracks, true)
-    return Validation(
-        pd.concat(errors, names=["method"]), pd.concat(pointwise, names=["method"]), true, predicted
-    )
+        ends[method] = model.end_table(validation.initial)
+    ends[LINEAR] = interpolate_ends(grid, validation.initial)
+    true_ends = ends_of_nodes(validation)
+    ends = {method: end_errors(table, true_ends) for method, table in ends.items()}
+    stacked = [pd.concat(tables, names=["method"]) for tables in (errors, pointwise, ends)]
+    return Validation(stacked[0], stacked[1], true, predicted, stacked[2])
 
 
 def _require_same_kind(grid: Grid, validation: Grid) -> None:

@@ -87,6 +87,8 @@ def report(runs: pd.DataFrame) -> None:
         squares = errors.to_numpy() ** 2
         mse[case] = np.r_[squares.mean(), rng.choice(squares, (4000, len(squares))).mean(axis=1)]
     for rivals in (PEERS, ("stroopwafel",)):
+        if not set(rivals) & set(runs.method):
+            continue
         print(f"MSE of the better of {rivals} over adaptive:")
         ratios = {}
         for target in runs.target.unique():

@@ -72,7 +72,7 @@ def plot_hits(result: Result, values: pd.DataFrame, x: str, y: str, ax: Axes | N
         plain_ticks(bar.ax.yaxis)
     _dress(ax, "x", x)
     _dress(ax, "y", y)
-    _note(ax, effective_text(result.ess))
+    ax.set_title(effective_text(result.ess), loc="right", fontsize="small")
     return ax
 
 

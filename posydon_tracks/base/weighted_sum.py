@@ -20,6 +20,12 @@ FEWEST_EFFECTIVE = 30
 ERRORS_TO_HIGH_END = 3
 """An error is large enough for this many of them to reach the high end of the interval."""
 
+BINARIES_TO_SHOW_AMOUNTS = 3
+"""With this many effective binaries, a bin's own amounts count as much as the largest possible.
+
+With less, short runs that hold no long-lived X-ray source had intervals that were too low.
+"""
+
 THINNEST_SAMPLING = 1 / 0.15
 """The default sampler takes at least 15% of its draws from the prior."""
 
@@ -83,7 +89,7 @@ class WeightedSums:
     def estimate(
         self,
         unseen_weight: float,
-        amount_if_empty: float = 1.0,
+        amount_if_empty: float = 0.0,
         variances: Floats | None = None,
         tail: float = TAIL,
     ) -> Estimate:
@@ -93,9 +99,9 @@ class WeightedSums:
         ----------
         unseen_weight : float
             From `weight_of_unseen`, in the unit of the weights.
-        amount_if_empty : float
+        amount_if_empty : float, optional
             The most that a binary can add, such as the length of a window in time. It sets the
-            upper limit if no binary added to any bin.
+            high end of bins with few binaries or none. By default it follows from all bins.
         variances : float array, optional
             Of the sums, if the way of drawing makes them other than the sums of squares.
         tail : float
@@ -113,9 +119,10 @@ class WeightedSums:
         """Return how much a binary that was not drawn might add to each bin."""
         # Where amounts differ, the largest so far is not the largest there is.
         amounts = 2 * self._largest_amounts - _ratio(self.totals, self._weights)
-        # A few binaries do not show how much one can add, so such bins borrow from the others.
-        borrowed = 1 / (1 + effective)
-        return amounts ** (1 - borrowed) * (amounts.max(initial=0) or amount_if_empty) ** borrowed
+        # A few binaries do not show how much one can add, so such bins lean towards the most.
+        most = max(amounts.max(initial=0), amount_if_empty) or 1.0
+        leaning = BINARIES_TO_SHOW_AMOUNTS / (BINARIES_TO_SHOW_AMOUNTS + effective)
+        return amounts ** (1 - leaning) * most**leaning
 
 
 def weight_of_unseen(weights: ArrayLike, shares_of_selection: ArrayLike | None = None) -> float:

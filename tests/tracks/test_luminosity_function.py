@@ -263,7 +263,7 @@ def test_every_count_that_rests_on_few_binaries_is_said_to(caplog):
 
 def test_equal_sources_have_poissons_interval_and_an_empty_bin_its_upper_limit():
     table = luminosity_function(
-        steady_sources(), weights=pd.Series(np.full(3, 1e-6)), luminosities=[1e36, 1e38, 1e40]
+        steady_sources(), age=1.5e6, weights=pd.Series(np.ones(3)), luminosities=[1e36, 1e38, 1e40]
     )
     counts = np.array([3, 1, 0])
     assert table["total_high"].to_numpy() == pytest.approx(chi2.ppf(0.975, 2 * counts + 2) / 2)
@@ -289,7 +289,7 @@ def test_the_summary_and_the_figure_give_intervals_limits_and_effective_binaries
     table = luminosity_function(population, per="simulated", luminosities=[1e36, 1e40])
     main(["xlf", str(population), "--per", "simulated", "--luminosities", "1e36", "1e40"])
     seen, empty = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[2:])
-    assert (seen, empty) == ("1e+36 2.5e+04 5.16e+03 to 7.31e+04 3.0", "1e+40 0 below 3.07e+04 0.0")
+    assert (seen, empty) == ("1e+36 2.5e+04 5.16e+03 to 3.35e+05 3.0", "1e+40 0 below 3.35e+05 0.0")
     ax = plot_luminosity_function(table, Figure().subplots())
     assert ax.lines[-1].get_xydata().tolist() == [[1e40, table.loc[1e40, "total_high"]]]
     assert [label.get_text() for label in ax.child_axes[0].get_xticklabels()] == ["3", "0"]

@@ -35,6 +35,14 @@ def test_without_any_binary_the_limit_follows_from_the_most_that_one_can_add():
     assert (found.value, found.low, found.high) == pytest.approx((0, 0, 3.689e6), rel=1e-3)
 
 
+def test_a_few_brief_sources_leave_room_for_a_long_lived_one_and_many_do_not():
+    sums = WeightedSums(2)
+    sums.add(np.ones(1000), 1e3 * (np.arange(1000)[:, None] < [2, 1000]))
+    few, many = sums.estimate(1.0, amount_if_empty=1e8).high
+    assert few > 1e6
+    assert many == pytest.approx(1.064e6, rel=1e-3)
+
+
 def test_a_selection_of_light_hits_does_not_hide_the_thin_draws():
     weights = np.r_[np.full(700, 0.01), np.full(300, 3.3)]
     assert weight_of_unseen(weights) == pytest.approx(3.3, rel=1e-3)

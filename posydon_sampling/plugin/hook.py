@@ -6,27 +6,25 @@ a population without the hook evolves as before.
 """
 
 import logging
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ClassVar
 
+from posydon_tracks.plugin.host import require_posydon
+
+require_posydon()
+
+# ruff: noqa: E402
 from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.simulationproperties import EvolveHooks
 from posydon.popsyn.binarypopulation import BinaryPopulation
-from posydon.popsyn.io import simprop_kwargs_from_ini
 
 from posydon_sampling.jobs.steering import Steering
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
-from posydon_sampling.plugin.job import join_run, read_study
+from posydon_sampling.plugin.job import checked_sections, join_run, read_study
 from posydon_sampling.plugin.rows import binary_rows
-from posydon_sampling.plugin.sections import sections_of
-from posydon_sampling.studies.settings import SECTION, read_settings
-from posydon_tracks.ini import IniFile
-from posydon_tracks.ini.mistakes import check_ini, check_steps
 from posydon_tracks.physics.time_order import TimeOrderError
-from posydon_tracks.plugin.host import require_posydon
 
 _stock_evolve = BinaryPopulation.evolve
 
@@ -62,9 +60,8 @@ class SamplingHook(EvolveHooks):
         population.number_of_binaries = int(population.number_of_binaries)  # Given as 1e6.
         _show_log()
         _ = study.warm_start  # A bad file should be refused before the grids load.
-        sections = sections_of(population.population_properties)  # Loading takes keys out.
+        sections = checked_sections(population)  # Loading takes keys out.
         if not population.population_properties.steps_loaded:
-            check_steps(sections)
             population.population_properties.load_steps(RNG=population.RNG)
         run = join_run(population, study, sections)
         for options in (population.kwargs, population.manager.kwargs):
@@ -145,17 +142,3 @@ def _show_log() -> None:
     if not logger.hasHandlers():
         logger.addHandler(logging.StreamHandler())
         logger.setLevel(logging.INFO)
-
-
-def _check_ini_being_read() -> None:
-    """Name a fault in the section before POSYDON's parser trips over it without a name."""
-    for frame, _ in traceback.walk_stack(None):
-        if frame.f_code is simprop_kwargs_from_ini.__code__:
-            path = frame.f_locals["path"]
-            if isinstance(path, str) and SECTION in (ini := IniFile.read(path)).sections():
-                check_ini(ini, more_code=True)
-                read_settings(ini)
-
-
-require_posydon()
-_check_ini_being_read()

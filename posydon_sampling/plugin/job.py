@@ -1,14 +1,20 @@
-"""What the hook reads from a running POSYDON job: its study, and its place in a job array."""
+"""What the hook reads from a running POSYDON job: its settings, and its place in a job array."""
 
+import ast
+import inspect
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
 from posydon_sampling.jobs.sharing import SharedRun
 from posydon_sampling.jobs.steering import LoneRun
 from posydon_sampling.plugin.inputs import posydon_inputs
-from posydon_sampling.plugin.sections import literals
 from posydon_sampling.priors.prior import marked
 from posydon_sampling.studies.inputs import code_of, settings_of
 from posydon_sampling.studies.settings import SECTION, Settings, require_saved_masses
@@ -16,8 +22,14 @@ from posydon_sampling.studies.streams import run_seed
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.ini.file import Sections
-from posydon_tracks.ini.stock_sections import OPTIONS_SECTION, POPULATION_KEYS
+from posydon_tracks.ini.file import HOOKS, Sections
+from posydon_tracks.ini.mistakes import check_sections
+from posydon_tracks.ini.stock_sections import (
+    OPTIONS_SECTION,
+    OUTPUT_SECTIONS,
+    POPULATION_KEYS,
+    resembles,
+)
 
 # What POSYDON itself adds to a population's options, or takes only from Python.
 _RUNTIME_KEYS = (
@@ -83,5 +95,75 @@ def _has_tasks(population: BinaryPopulation) -> bool:
 def _inputs(study: Study, steps: Sections) -> dict[str, str]:
     """Return the settings, code and data that every task of an array has to share."""
     options = {key: value for key, value in study.options.items() if key not in _NOT_SHARED}
-    sections = {**steps, OPTIONS_SECTION: literals(options)}
+    sections = {**steps, OPTIONS_SECTION: _literals(options)}
     return settings_of(sections) | code_of(sections) | posydon_inputs(sections, study.metallicity)
+
+
+def checked_sections(population: BinaryPopulation) -> Sections:
+    """Return the sections of a job's steps, and refuse a mistake in them or in its options."""
+    steps, options = _sections_of(population.population_properties), population.kwargs
+    given = _literals({key: options[key] for key in options.keys() - _RUNTIME_KEYS})
+    outputs = [given, *(options.get(f"S{star}_kwargs", {}) for star in (1, 2))]
+    sections = {**steps, OPTIONS_SECTION: given, **dict(zip(OUTPUT_SECTIONS, outputs, strict=True))}
+    check_sections(sections, "the job's settings", more_code=True)
+    return steps
+
+
+def _sections_of(properties: SimulationProperties) -> Sections:
+    """Return the sections of the flow chart, steps, hooks and grid paths."""
+    paths = {key: getattr(properties, key) for key in properties.default_grid_paths}
+    misspelt = {key: None for key in properties.kwargs if resembles(key, paths)}
+    sections: dict[str, dict[str, Any]] = {HOOKS: {}, "grid_paths": misspelt | paths}
+    for name, entry in properties.kwargs.items():
+        if isinstance(entry, tuple) and hasattr(entry[0], "__name__"):
+            step, options = entry
+            # POSYDON fills these in as it loads a step.
+            given = {key: value for key, value in options.items() if key != "metallicity"}
+            if given.get("grid_path", "") == paths.get(f"{name.removeprefix('step_')}_path"):
+                del given["grid_path"]
+            sections[name] = {
+                "import": [step.__module__, step.__name__],
+                "absolute_import": None if step.__module__ in sys.modules else _file_of(step),
+                **_literals(given),
+            }
+    for hook, options in properties.kwargs["extra_hooks"]:
+        if isinstance(hook, str):  # the name of a moment, and a function for it
+            hook, options = options, {}
+        if hasattr(hook, "__name__"):
+            number = len(sections[HOOKS]) // 2 + 1
+            sections[HOOKS][f"import_{number}"] = [hook.__module__, hook.__name__]
+            sections[HOOKS][f"kwargs_{number}"] = _literals(options)
+    return sections
+
+
+def _literals(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that an ini file could hold, and so no generator or loaded grid."""
+    return {key: value for key, value in options.items() if _is_literal(value)}
+
+
+def _is_literal(value: Any) -> bool:
+    try:
+        ast.literal_eval(repr(value))
+    except (SyntaxError, ValueError):
+        return False
+    return True
+
+
+def _file_of(step: Any) -> list[str] | None:
+    """Return the ``absolute_import`` of a step, of which POSYDON keeps only a module's name."""
+    functions = filter(inspect.isfunction, [step, *vars(step).values()])
+    files = [Path(f.__code__.co_filename) for f in functions if f.__module__ == step.__module__]
+    folders = Path.cwd(), *Path.cwd().parents
+    named = (file for folder in folders for file in _files_named(step.__module__, folder))
+    return next(([str(f), step.__name__] for f in chain(files, named) if f.is_file()), None)
+
+
+def _files_named(module: str, path: Path) -> Iterator[Path]:
+    """Yield the files under `path` from which POSYDON would make the name `module`."""
+    name = str(path)[1:].replace("/", ".").replace(".py", "")
+    if name == module and path.suffix == ".py":
+        yield path
+    elif module.startswith(name):
+        with suppress(OSError):
+            for inner in path.iterdir():
+                yield from _files_named(module, inner)

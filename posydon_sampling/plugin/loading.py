@@ -14,12 +14,12 @@ from posydon.popsyn.io import binarypop_kwargs_from_ini, simprop_kwargs_from_ini
 from posydon.utils.posydonerror import POSYDONError
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
+from posydon_sampling.plugin.supernova_models import skip_unread_models
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from posydon_tracks.plugin.host import GET_DATA
-from posydon_tracks.plugin.supernova_models import LeanInterpolator, unread_models
 
 
 def load_population(
@@ -44,7 +44,7 @@ def load_population(
             population = BinaryPopulation(**options, population_properties=properties)
         with _no_download():
             properties.load_steps(metallicity=study.metallicity, RNG=population.RNG)
-    _skip_unread_outputs(properties)
+    skip_unread_models(properties)
     return population
 
 
@@ -78,12 +78,3 @@ def _no_download() -> Iterator[None]:
         yield
     finally:
         step_mesa.data_download, step_SN.data_download = downloads
-
-
-def _skip_unread_outputs(properties: SimulationProperties) -> None:
-    """Spare POSYDON's own grid steps the 27 supernova models that the run does not use."""
-    models = unread_models(properties)
-    for name in properties.all_step_names:
-        step = getattr(properties, name)
-        if type(step).__module__ == step_mesa.__name__ and hasattr(step, "_Interp"):
-            step._Interp = LeanInterpolator(step._Interp, models)

@@ -3,7 +3,7 @@
 import difflib
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,9 +18,10 @@ from posydon_tracks.ini.stock_sections import (
     OPTIONS_SECTION,
     OUTPUT_SECTIONS,
     STEP_SECTIONS,
-    check_stock_sections,
+    Check,
     raise_together,
     resembles,
+    stock_checks,
 )
 from posydon_tracks.ini.stock_values import (
     POPULATION,
@@ -34,8 +35,6 @@ from posydon_tracks.ini.stock_values import (
 
 logger = logging.getLogger(__name__)
 
-Check = Callable[[], object]
-
 _STOCK_CLASSES = {
     **STEPS,
     STOCK_MODULE: {*TRACK_STEPS, "HMS_HMS_RLO_step", "MesaGridStep"},
@@ -48,21 +47,25 @@ _STOCK_CLASSES = {
 }
 
 
-def check_ini(ini: IniFile, more_code: bool = False) -> None:
-    """Raise one `InputError` that names all that POSYDON would stop at, or pass over.
+def check_ini(ini: IniFile) -> None:
+    """Raise one `InputError` that names all that POSYDON would stop at, or pass over."""
+    check_sections(ini.as_dict(), ini.name, list(ini.fused_words()))
+
+
+def check_sections(
+    sections: Sections, name: str, fused: Sequence[tuple[str, ...]] = (), more_code: bool = False
+) -> None:
+    """Do the same for sections from any source; `fused` is as `IniFile.fused_words` gives it.
 
     With `more_code`, a script may add steps or hooks that fill columns of their own.
     """
-    check_stock_sections(ini)
-    sections = ini.as_dict()
-    checks = [*_commas(ini), *_sections(sections), *_steps(sections), *_options(sections)]
-    checks += _columns(ini, more_code)
-    raise_together(checks, ini.name)
-
-
-def check_steps(sections: Sections) -> None:
-    """Raise `InputError` for a key or a value that one of POSYDON's steps does not take."""
-    raise_together(_steps(sections), "the steps")
+    raise_together(stock_checks(sections, name), name)
+    checks = [
+        _refuse(f"A comma is missing between {first} and {second} in [{section}] {key}.")
+        for section, key, first, second in fused
+    ]
+    checks += [*_sections(sections), *_steps(sections), *_options(sections)]
+    raise_together([*checks, *_columns(sections, [one[:2] for one in fused], more_code)], name)
 
 
 def _refuse(message: str) -> Check:
@@ -70,11 +73,6 @@ def _refuse(message: str) -> Check:
         raise InputError(message)
 
     return check
-
-
-def _commas(ini: IniFile) -> Iterator[Check]:
-    for section, key, first, second in ini.fused_words():
-        yield _refuse(f"A comma is missing between {first} and {second} in [{section}] {key}.")
 
 
 def _sections(sections: Sections) -> Iterator[Check]:
@@ -145,13 +143,12 @@ def _options(sections: Sections) -> Iterator[Check]:
         yield partial(flag, value, key)
 
 
-def _columns(ini: IniFile, more_code: bool) -> Iterator[Check]:
-    steps = list(imports(ini.as_dict()))
+def _columns(sections: Sections, fused: list[tuple[str, ...]], more_code: bool) -> Iterator[Check]:
+    steps = list(imports(sections))
     is_open = more_code or any(step.is_users for step in steps)
-    fused = {(section, key) for section, key, *_ in ini.fused_words()}
     for star, section in enumerate(OUTPUT_SECTIONS):
         for key in ("only_select_columns", "ignore_columns", "scalar_names", "extra_columns"):
-            names, where = ini.get(section, key) or (), f"[{section}] {key}"
+            names, where = sections.get(section, {}).get(key) or (), f"[{section}] {key}"
             kinds = dict if key == "extra_columns" else list | tuple | set
             if names and not isinstance(names, kinds):
                 yield _refuse(f"{where} must be a {'dict' if kinds is dict else 'list'}.")
@@ -159,7 +156,7 @@ def _columns(ini: IniFile, more_code: bool) -> Iterator[Check]:
                 known = known_columns(bool(star), key)
                 yield from (partial(_check_column, k, known, where, is_open) for k in names)
     for column, hook in HOOK_COLUMNS.items():
-        is_listed = column in str(ini.get(OUTPUT_SECTIONS[0], "extra_columns"))
+        is_listed = column in str(sections.get(OUTPUT_SECTIONS[0], {}).get("extra_columns"))
         if is_listed and not is_open and hook not in [step.name for step in steps]:
             yield _refuse(f"The column {column!r} needs {hook} in [{HOOKS}].")
 

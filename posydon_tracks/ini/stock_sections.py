@@ -2,13 +2,16 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 from posydon_tracks.base.checks import require_known, require_whole
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.ini.file import HOOKS, IniFile
+from posydon_tracks.ini.file import HOOKS, IniFile, Sections
 from posydon_tracks.ini.stock_values import POPULATION
+
+Check = Callable[[], object]
 
 OPTIONS_SECTION = "BinaryPopulation_options"
 OUTPUT_SECTIONS = ("BinaryStar_output", "SingleStar_1_output", "SingleStar_2_output")
@@ -40,10 +43,10 @@ _KEYS = {
 
 def check_stock_sections(ini: IniFile) -> None:
     """Raise `InputError` for a section or key that would have no effect, and for a broken hook."""
-    raise_together(_checks(ini), ini.name)
+    raise_together(stock_checks(ini.as_dict(), ini.name), ini.name)
 
 
-def raise_together(checks: Iterable[Callable[[], object]], subject: str) -> None:
+def raise_together(checks: Iterable[Check], subject: str) -> None:
     """Run all `checks`, and raise one `InputError` that lists the mistakes they find."""
     found = []
     for check in checks:
@@ -56,20 +59,19 @@ def raise_together(checks: Iterable[Callable[[], object]], subject: str) -> None
         raise InputError("\n  ".join(heading + found))
 
 
-def _checks(ini: IniFile) -> Iterator[Callable[[], object]]:
-    for section, values in ini.as_dict().items():
+def stock_checks(sections: Sections, name: str) -> Iterator[Check]:
+    """Yield the checks of `check_stock_sections`; messages call the sections' source `name`."""
+    for section, values in sections.items():
         if section in _KEYS:
-            for key in values:
-                yield partial(
-                    require_known, key, _KEYS[section], f"key in [{section}] of {ini.name}"
-                )
+            where = f"key in [{section}] of {name}"
+            yield from (partial(require_known, key, _KEYS[section], where) for key in values)
         elif section == HOOKS:
-            yield partial(_check_hooks, values, ini)
+            yield partial(_check_hooks, values, name)
         elif "import" in values:
             key = "import" if values.get("absolute_import") is None else "absolute_import"
-            yield partial(_require_pair, ini, section, key)
+            yield partial(_require_pair, values, key, f"{name}: [{section}]")
         elif resembles(section, [*_KEYS, HOOKS]):
-            yield partial(require_known, section, [*_KEYS, HOOKS], f"section in {ini.name}")
+            yield partial(require_known, section, [*_KEYS, HOOKS], f"section in {name}")
 
 
 def make_runnable(ini: IniFile) -> None:
@@ -94,19 +96,19 @@ def resembles(name: str, known: Iterable[str]) -> bool:
     return bool(difflib.get_close_matches(name.lower(), map(str.lower, known), cutoff=0.9))
 
 
-def _check_hooks(keys: Iterable[str], ini: IniFile) -> None:
-    for key in keys:
+def _check_hooks(values: Mapping[str, Any], name: str) -> None:
+    for key in values:
         if "extra" in key:  # POSYDON sets these aside.
             continue
         number = "".join(re.findall(r"\d+$", key)) or "1"
         known = [f"{kind}_{number}" for kind in ("import", "absolute_import", "kwargs")]
-        require_known(key, known, f"key in [{HOOKS}] of {ini.name}")
-        _require_pair(ini, HOOKS, known[0])
-        if not isinstance(ini.get(HOOKS, known[2], {}), dict):
-            raise InputError(f"{ini.name}: {known[2]} in [{HOOKS}] must be a dict, such as {{}}.")
+        require_known(key, known, f"key in [{HOOKS}] of {name}")
+        _require_pair(values, known[0], f"{name}: [{HOOKS}]")
+        if not isinstance(values.get(known[2], {}), dict):
+            raise InputError(f"{name}: {known[2]} in [{HOOKS}] must be a dict, such as {{}}.")
 
 
-def _require_pair(ini: IniFile, section: str, key: str) -> None:
-    pair = ini.get(section, key)
+def _require_pair(values: Mapping[str, Any], key: str, where: str) -> None:
+    pair = values.get(key)
     if not (isinstance(pair, list | tuple) and [*map(type, pair)] == [str, str]):
-        raise InputError(f"{ini.name}: [{section}] needs {key} = ['module', 'Class'].")
+        raise InputError(f"{where} needs {key} = ['module', 'Class'].")

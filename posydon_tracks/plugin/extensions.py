@@ -1,11 +1,9 @@
 """What the plugin adds to POSYDON's classes, where POSYDON has no extension point."""
 
-import functools
 from typing import Any
 
 import numpy as np
 from posydon.binary_evol.binarystar import BinaryStar
-from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.singlestar import SingleStar
 
 from posydon_tracks.physics.constants import log_temperature
@@ -29,19 +27,9 @@ def _temperature_history(star: Any) -> list[float]:
     return np.where(is_compact, np.nan, log_temperature(log_l, log_r)).tolist()
 
 
-def extend_posydon(step_base: Any) -> None:
-    """Add the temperature and `oneline` columns, and a check of all steps before any loads."""
+def extend_posydon() -> None:
+    """Add the temperature and `oneline` columns."""
     # A star read from a file brings this column along; kept, it would go stale.
     SingleStar.log_Teff_history = property(_temperature_history, lambda star, saved: None)
     for name, default in ONELINE_DEFAULTS.items():
         setattr(BinaryStar, name, default)
-    load_steps = SimulationProperties.load_steps
-
-    @functools.wraps(load_steps)
-    def check_then_load_steps(properties: Any, *args: Any, **kwargs: Any) -> Any:
-        for name, entry in properties.kwargs.items():
-            if isinstance(entry, tuple) and step_base in getattr(entry[0], "__mro__", ()):
-                entry[0].check_options(entry[1], f"[{name}]")
-        return load_steps(properties, *args, **kwargs)
-
-    SimulationProperties.load_steps = check_then_load_steps

@@ -9,7 +9,7 @@ from posydon.binary_evol.MESA import step_mesa  # noqa: E402
 from posydon_tracks.plugin.extensions import extend_posydon  # noqa: E402
 from posydon_tracks.plugin.track_step import TrackStep  # noqa: E402
 
-extend_posydon(TrackStep)
+extend_posydon()
 
 
 # A stock step hands a binary inside its grid to the next class in line, which is `TrackStep`.

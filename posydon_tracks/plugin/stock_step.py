@@ -14,7 +14,6 @@ from posydon_tracks.model.cache import cached_model
 from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, TIME
 from posydon_tracks.plugin.history import current_row, truncate_histories
 from posydon_tracks.plugin.host import GET_DATA
-from posydon_tracks.plugin.supernova_models import LeanInterpolator, unread_models
 
 
 class StockEndState(MesaGridStep):
@@ -25,34 +24,25 @@ class StockEndState(MesaGridStep):
     """
 
     def load_psyTrackInterp(self) -> None:
-        _require_file(self.grid_name)
-        self.model = cached_model(self.grid_name, self.track_method)
+        """Leave the grid to `_find_boundaries`; POSYDON calls this only for some stop methods."""
+
+    def load_Interp(self, filename: str) -> None:
+        self._Interp = None
+        if self.end_state == "posydon":
+            super().load_Interp(_existing(filename))
+
+    def _find_boundaries(self) -> None:
+        self.model = cached_model(_existing(self.grid_name), self.track_method)
         if self.end_state == "posydon":
             super().load_psyTrackInterp()
         else:
             self._psyTrackInterp = SimpleNamespace(grid=_as_psygrid(self.model.grid))
-
-    def load_Interp(self, filename: str) -> None:
-        if self.end_state == "posydon":
-            _require_file(filename)
-            super().load_Interp(filename)
-            self._Interp: LeanInterpolator = LeanInterpolator(self._Interp, frozenset())
-        else:
-            self._Interp = None  # type: ignore[assignment]
-
-    def _find_boundaries(self) -> None:
-        # POSYDON needs the grid here, but loads it only for some stop methods.
-        if not hasattr(self, "_psyTrackInterp"):
-            self.load_psyTrackInterp()
         super()._find_boundaries()
 
     def foresee_end(self) -> tuple[float | None, str]:
         """Return how long POSYDON has the phase last, in yr, and its interpolation class."""
         if self.interpolation_method == "nearest_neighbour":
             return self.get_final_MESA_step_time(), self.termination_flags[0]
-        skipped = unread_models(self.binary.properties)
-        if skipped != self._Interp.skipped_models:
-            self._Interp = LeanInterpolator(self._Interp.whole, skipped)
         return self.get_final_MESA_step_time(), self.classes["interpolation_class"]
 
     def take_stock_step(self, columns: tuple[str, ...]) -> np.ndarray:
@@ -71,7 +61,7 @@ class StockEndState(MesaGridStep):
         """If the binary `stops` inside the grid, leave the generator as POSYDON's stop would.
 
         POSYDON draws one number per row of the nearest run. Later binaries share the generator,
-        and would otherwise all meet other fates.
+        and would otherwise all evolve differently.
         """
         if not (stops and self.star_2_CO):
             yield
@@ -95,6 +85,7 @@ def _as_psygrid(grid: Grid) -> SimpleNamespace:
     return SimpleNamespace(initial_values=initial, final_values=final)
 
 
-def _require_file(path: str) -> None:
+def _existing(path: str) -> str:
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}. {GET_DATA}")
+    return path

@@ -158,22 +158,19 @@ def test_exported_selections_keep_their_rate(finished, mergers, tmp_path):
         weights_per_solar_mass(path)
 
 
-def test_fresh_process_refuses_stock_weights_and_names_an_unquoted_string(mergers, tmp_path):
-    (tmp_path / "bad.ini").write_text(sampled_ini().text.replace("'DCO'", "DCO"))
+def test_fresh_process_refuses_stock_weights(mergers, tmp_path):
     script = f"""
 import sys
-from posydon.popsyn.synthetic_population import PopulationRunner, TransientPopulation
+from posydon.popsyn.synthetic_population import TransientPopulation
 try:
     TransientPopulation({mergers.filename!r}, "mergers").calculate_model_weights("stock")
 except ValueError:
     print("refused", "posydon_sampling" in sys.modules)
-PopulationRunner("bad.ini")
 """
     ran = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert ran.stdout.strip() == "refused False"
-    assert "Text needs quotes: target = 'DCO'" in ran.stderr.splitlines()[-1]
 
 
 def test_same_seed_gives_the_same_tables_and_each_metallicity_its_own(tmp_path):
@@ -253,6 +250,11 @@ def test_run_in_which_most_binaries_fail_stops_early(tmp_path):
         (SECTION, "warm_start", "missing.h5", "warm_start"),
         (OPTIONS_SECTION, "primary_mass_mx", 30, "Did you mean 'primary_mass_max'"),
         (OPTIONS_SECTION, "eccentricity_scheme", "Moe+17-PsandQs", "cannot be importance-sampled"),
+        (OPTIONS_SECTION, "warnings_verbose", "False", "without quotes"),
+        ("grid_paths", "HMS_HMS_pth", ".", "Did you mean 'HMS_HMS_path'"),
+        ("step_CO_HeMS", "grid_path", ".", "POSYDON ignores grid_path"),
+        ("SingleStar_2_output", "scalar_name", [], "Did you mean 'scalar_names'"),
+        ("BinaryStar_output", "only_select_columns", ["stateevent"], "A comma is missing"),
     ],
 )
 def test_edit_after_enable_is_refused_before_any_step_loads(

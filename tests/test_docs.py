@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 from posydon_tracks.ini import IniFile
-from tests.environment import ROOT, default_ini, needs_posydon
+from tests.environment import ROOT, default_ini, needs_interpolators
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NEEDS_POSYDON = "<!-- needs: posydon -->"
@@ -17,7 +17,7 @@ def examples(page):
 
 
 def as_case(page):
-    marks = [needs_posydon] if NEEDS_POSYDON in page.read_text() else []
+    marks = [needs_interpolators] if NEEDS_POSYDON in page.read_text() else []
     return pytest.param(page, id=str(page.relative_to(ROOT)), marks=marks)
 
 

@@ -23,7 +23,7 @@ from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from posydon_tracks.populations.contents import read_contents
 from posydon_tracks.populations.weights import weights_per_solar_mass
-from tests.environment import default_ini, needs_posydon
+from tests.environment import default_ini, needs_grids, needs_posydon
 from tests.full_disk import file_size_limit
 from tests.sampling.populations import sampled_ini
 
@@ -341,7 +341,8 @@ def test_job_array_with_a_rescued_task_merges_into_one_weighted_run(tmp_path, mo
         run_task(0, job=9)
 
 
-def test_both_plugins_on_the_stand_in_grids(tmp_path):
+@needs_grids
+def test_both_plugins_on_the_grids(tmp_path):
     from posydon.popsyn.synthetic_population import Population
 
     from posydon_tracks.ini.enable import enable_tracks

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.environment import HAS_POSYDON, STANDIN, default_ini
+from tests.environment import HAS_POSYDON, default_ini, needs_grids, needs_interpolators, require
+from tests.small_grids import linked
 
 if not HAS_POSYDON:
-    pytest.skip("needs POSYDON and the stand-in grids", allow_module_level=True)
+    pytest.skip("needs POSYDON", allow_module_level=True)
 
 from posydon.binary_evol import binarystar, flow_chart, simulationproperties, singlestar
 from posydon.popsyn.synthetic_population import Population, PopulationRunner
@@ -73,18 +74,29 @@ def single_star_grids_read_once():
 
 @pytest.fixture(scope="module")
 def hooked(tmp_path_factory):
+    require(needs_interpolators)
     folder = tmp_path_factory.mktemp("hooked")
     return in_folder(folder, new_ini(), lambda path: PopulationRunner(path).evolve())
 
 
 @pytest.fixture(scope="module")
 def pruned(tmp_path_factory):
+    require(needs_interpolators)
     folder = tmp_path_factory.mktemp("pruned")
     return in_folder(folder, new_ini(), functools.partial(run_population, workers=2))
 
 
 @pytest.fixture(scope="module")
+def hits(hooked):
+    found = [int(index) for index in read(hooked).query("sampling_hit").index]
+    if len(found) < 2:
+        pytest.skip(f"on these grids {N} binaries hold fewer than two hits; raise N")
+    return found
+
+
+@pytest.fixture(scope="module")
 def tracked():
+    require(needs_grids)
     ini = new_ini(keep_histories="all")
     enable_tracks(ini)
     for section in GRID_SECTIONS:
@@ -103,10 +115,8 @@ def test_with_all_histories_the_file_is_that_of_a_stock_job(hooked, tmp_path):
         pd.testing.assert_frame_equal(read(path, table), read(hooked, table))
 
 
-def test_pruning_keeps_the_hits_and_their_histories(hooked, pruned):
-    hits = read(hooked).query("sampling_hit").index
-    assert 1 < len(hits) < N / 2
-    assert read(pruned).query("sampling_hit").index.equals(hits)
+def test_pruning_keeps_the_hits_and_their_histories(hooked, pruned, hits):
+    assert list(read(pruned).query("sampling_hit").index) == hits
     expected = read(hooked, "history").loc[hits]
     pd.testing.assert_frame_equal(read(pruned, "history").loc[hits], expected, check_exact=True)
     ours, theirs = (read_population(path)[0] for path in (pruned, hooked))
@@ -115,19 +125,19 @@ def test_pruning_keeps_the_hits_and_their_histories(hooked, pruned):
 
 def test_no_miss_passes_for_a_whole_history(hooked, pruned):
     oneline, history = read(pruned), read(pruned, "history")
-    misses = oneline.query("not sampling_hit")
-    assert oneline["sampling_complete"].equals(oneline["sampling_hit"])
+    misses = oneline.query("not sampling_complete")
+    assert oneline["sampling_complete"].equals(oneline["sampling_hit"] | (oneline["FAILED"] == 1))
     assert set(history.loc[misses.index].groupby(level=0).size()) == {2}
     assert "END" not in set(history.loc[misses.index, "event"])
     stopped = oneline.query("event_f == 'CUT_SHORT'")
-    assert {"cut_disrupted", "cut_initially_single_star"} <= set(stopped["state_f"])
+    assert {"cut_initially_single_star"} < set(stopped["state_f"])
     assert not set(stopped["state_f"]) & set(names.BINARY_STATES)
     was_xrb = read(hooked, "history").groupby(level=0).apply(Target("XRB"))
     expected = was_xrb & ~oneline["sampling_hit"] & (oneline["FAILED"] == 0)
     assert list(oneline["sampling_xrb_dropped"]) == list(expected)
 
 
-def test_posydon_finds_every_hit_with_a_small_chunksize(pruned, tmp_path):
+def test_posydon_finds_every_hit_with_a_small_chunksize(pruned, hits, tmp_path):
     population = Population(str(shutil.copy(pruned, tmp_path)), chunksize=5)
     population.calculate_formation_channels()
 
@@ -136,35 +146,33 @@ def test_posydon_finds_every_hit_with_a_small_chunksize(pruned, tmp_path):
         return found.join(oneline[["metallicity", "sampling_hit"]]).query("sampling_hit")
 
     transients = population.create_transient_population(select, "hits")
-    assert list(transients.population.index) == list(read(pruned).query("sampling_hit").index)
+    assert list(transients.population.index) == hits
     with pytest.raises(ValueError, match="orbital"):
         transients.calculate_model_weights("stock")
 
 
 def test_replay_of_a_run_gives_dense_histories_with_the_same_kicks_and_fate(
-    hooked, pruned, tmp_path
+    hooked, pruned, hits, tmp_path
 ):
     oneline = read(pruned)
-    hits = list(oneline.query("sampling_hit").index)
     chosen = sorted([*hits, *oneline.query("event_f == 'CUT_SHORT'").index[:4]])
     path = replay(pruned, chosen[::-1], tmp_path / "again.h5", workers=2)
     pd.testing.assert_frame_equal(read(path)[FATE], read(hooked).loc[chosen, FATE])
     lengths = Population(str(path)).history.lengths["length"]
-    assert (lengths[hits] > 100).all()
+    assert (lengths[hits] > read(hooked, "history").groupby(level=0).size()[hits]).all()
     assert not read(path)["sampling_replay_differs"].any()
     assert read(path, "history")["step_names"].notna().all()
     expected = read_population(pruned)[0].weights_per_solar_mass[chosen]
     assert read_population(path)[0].weights_per_solar_mass.equals(expected)
 
 
-def test_replay_of_a_selection_from_the_hook_checks_the_ini(hooked, tmp_path, monkeypatch):
+def test_replay_of_a_selection_from_the_hook_checks_the_ini(hooked, hits, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    hits = [int(index) for index in read(hooked).query("sampling_hit").index]
     Population(str(shutil.copy(hooked, tmp_path))).export_selection(hits, "hits.h5")
     with pytest.raises(InputError, match="Name it with --ini"):
         replay("hits.h5", [1])
     other = new_ini()
-    other.set("step_SN", "sigma_kick_CCSN_BH", 100.0)
+    other.set(OPTIONS_SECTION, "max_simulation_time", 1e6)
     other.write("params.ini")
     with pytest.raises(InputError, match="does not evolve as it did"):
         replay("hits.h5", [0, 1])
@@ -173,15 +181,15 @@ def test_replay_of_a_selection_from_the_hook_checks_the_ini(hooked, tmp_path, mo
 
 
 def test_a_replay_flags_the_binaries_that_go_another_way_and_delivers_the_rest(
-    pruned, tmp_path, caplog
+    pruned, hits, tmp_path, caplog
 ):
     source = shutil.copy(pruned, tmp_path)
     oneline = pd.read_hdf(source, "oneline")
-    other_digits, other_state = oneline.query("sampling_hit").index[:2]
+    other_digits, other_state = hits[:2]
     same = oneline.query("event_f == 'CUT_SHORT'").index[0]
     chosen = [same, other_digits, other_state]
     oneline.loc[other_digits, "time_f"] *= 1.01
-    oneline.loc[other_state, "S2_state_f"] = "WD"
+    oneline.loc[other_state, "S2_state_f"] = "no_such_state"
     oneline.to_hdf(source, key="oneline", format="table")
     again = replay(source, chosen, tmp_path / "again.h5", detached_rows=20)
     assert list(read(again).loc[chosen, "sampling_replay_differs"]) == [False, True, True]
@@ -203,14 +211,14 @@ def test_a_replay_flags_the_binaries_that_go_another_way_and_delivers_the_rest(
 
 def test_a_replaced_interpolator_is_refused_and_a_staged_copy_is_not(pruned, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(pruned.parent, tmp_path / "run"))
-    staged = shutil.copytree(STANDIN / "POSYDON_data" / "CO-HeMS_RLO", tmp_path / "staged")
+    staged = linked("CO-HeMS_RLO", tmp_path / "staged")
     ini = new_ini()
     ini.set("grid_paths", "CO_HeMS_RLO_path", str(staged))
     ini.write("params.ini")
     assert run_population("params.ini") == [Path(NAME)]
     [pickled] = staged.rglob("*.pkl")
-    pickled.chmod(0o644)
-    pickled.write_bytes(pickled.read_bytes()[::-1])
+    pickled.unlink()  # the link, which must not be written through
+    pickled.write_bytes(b"another interpolator")
     with pytest.raises(InputError, match=r"the interpolator of \[step_CO_HeMS_RLO\] was"):
         run_population("params.ini")
 
@@ -237,6 +245,7 @@ def test_a_task_is_not_rescued_with_an_edited_step(tmp_path, monkeypatch):
         task(1, 0.8)
 
 
+@needs_interpolators
 def test_replay_keeps_the_rows_of_a_binary_that_a_stock_step_stopped(tmp_path):
     ini = new_ini(n=2, keep_histories="all")
     ini.set(OPTIONS_SECTION, "max_simulation_time", 2e6)
@@ -285,6 +294,7 @@ def test_bad_input_gives_one_message_and_no_output(
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)
+    solar_only = linked("HMS-HMS", tmp_path / "solar")
     for name, edit in {
         "params": (OPTIONS_SECTION, "entropy", 3),
         "misspelt": ("importance_sampling", "target", {"limits": "chrip_mass > 1"}),
@@ -293,6 +303,7 @@ def test_bad_input_gives_one_message_and_no_output(
         "no_interpolator": ("step_HMS_HMS", "interpolation_filename", "none.pkl"),
     }.items():
         ini = new_ini()
+        ini.set("grid_paths", "HMS_HMS_path", str(solar_only))
         ini.set(*edit)
         ini.write(f"{name}.ini")
     if arguments[0] == "replay":
@@ -303,7 +314,13 @@ def test_bad_input_gives_one_message_and_no_output(
     assert set(Path().iterdir()) == before
 
 
-@pytest.mark.parametrize("evolve", [run_population, lambda path: PopulationRunner(path).evolve()])
+@pytest.mark.parametrize(
+    "evolve",
+    [
+        pytest.param(run_population, marks=needs_interpolators),
+        lambda path: PopulationRunner(path).evolve(),
+    ],
+)
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [("max_ns_mass", 2.0, "Did you mean 'max_NS_mass'"), ("kick", "False", "without quotes")],

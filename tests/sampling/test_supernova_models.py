@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.standin_steps import make_binary, simulation, take_step
-from tests.environment import default_ini, needs_posydon
+from tests.environment import default_ini, needs_interpolators
 
-pytestmark = [needs_posydon, pytest.mark.filterwarnings("ignore")]
+pytestmark = [needs_interpolators, pytest.mark.filterwarnings("ignore")]
 
 
 @pytest.mark.parametrize("is_users", [False, True], ids=["another mechanism", "the user's own"])

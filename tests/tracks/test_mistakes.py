@@ -13,7 +13,7 @@ from posydon_tracks.ini.data_files import data_files
 from posydon_tracks.ini.enable import STOCK_MODULE, TRACK_MODULE
 from posydon_tracks.ini.missing import warn_of_missing
 from posydon_tracks.ini.mistakes import check_ini
-from tests.environment import default_ini, needs_posydon
+from tests.environment import default_ini, needs_interpolators, needs_posydon
 
 INI = f"""\
 [step_HMS_HMS]
@@ -127,7 +127,7 @@ def test_the_grid_of_two_overflowing_stars_is_an_input_without_a_grid_path():
     assert needed == [Path("data/HMS-HMS_RLO/1e+00_Zsun.h5")]
 
 
-@needs_posydon
+@needs_interpolators
 def test_posydons_default_with_every_column_has_no_mistake_and_lacks_nothing(caplog):
     ini = IniFile(re.sub(r"#('\w+',?)$", r"\1", default_ini().read_text(), flags=re.MULTILINE))
     assert "Xi" in ini.get("SingleStar_2_output", "scalar_names")

@@ -2,9 +2,8 @@ import functools
 
 import pytest
 
-from benchmarks.downsample import downsample_data
-from benchmarks.standin_steps import simulation
-from tests.environment import STANDIN, default_ini
+from benchmarks.standin_steps import random_binaries, simulation
+from tests.environment import default_ini, needs_interpolators, require
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +16,9 @@ def simulate(_simulations):
     """Gives `SimulationProperties` with one grid's step loaded, shared between the tests."""
 
     def get(grid, tracks=True, limit=1e15, **options):
+        has_posydons_end = not tracks or options.get("end_state") == "posydon"
+        if has_posydons_end and options.get("interpolation_method") != "nearest_neighbour":
+            require(needs_interpolators)
         properties = _simulations(grid, tracks, **options)
         properties.max_simulation_time = limit
         return properties
@@ -25,6 +27,12 @@ def simulate(_simulations):
 
 
 @pytest.fixture(scope="session")
-def released_data(tmp_path_factory):
-    """The stand-in as POSYDON would release it, but without interpolators."""
-    return downsample_data(STANDIN / "POSYDON_data", tmp_path_factory.mktemp("released"))
+def xrb(_simulations):
+    """(M1, M2, P) of a black hole in stable transfer that grows much, as its orbit widens."""
+    model = _simulations("CO_HMS_RLO", True).step_CO_HMS_RLO.model
+    initial = random_binaries(model.grid, 300, seed=1)
+    _, hole, period = initial.T
+    ends = model.end_states(*initial.T)
+    suits = (ends["interpolation_class"] == "stable_MT") & (ends["orbital_period"] > 2 * period)
+    suits &= (hole > 3) & (ends["time"] < 1e9)
+    return tuple(initial[(ends["S2_mass"] / hole)[suits].idxmax()].tolist())

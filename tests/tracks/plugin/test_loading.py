@@ -7,7 +7,7 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import TRACK_MODULE, enable_tracks
 from posydon_tracks.ini.step_options import KEYS
-from tests.environment import STANDIN, default_ini, needs_posydon
+from tests.environment import GRIDS, default_ini, needs_grids, needs_posydon
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -46,12 +46,11 @@ def test_a_mistake_in_a_step_is_named_before_its_grid_is_looked_for(tmp_path, op
 
 
 @needs_posydon
-@pytest.mark.parametrize(
-    "options", [{"metallicity": 0.1}, {"interpolation_method": "1NN_1NN", "end_state": "posydon"}]
-)
-def test_a_missing_file_is_named_and_starts_no_download(tmp_path, options):
-    properties = properties_with(tmp_path, "step_HMS_HMS", **options)
-    with pytest.raises(InputError, match="There is no file"):
+@pytest.mark.parametrize(("end_state", "file"), [("track", "Zsun.h5"), ("posydon", "Zsun.pkl")])
+def test_a_missing_file_is_named_and_starts_no_download(tmp_path, end_state, file):
+    properties = properties_with(tmp_path, "step_HMS_HMS", end_state=end_state)
+    properties.set_path("HMS_HMS_path", str(tmp_path))
+    with pytest.raises(InputError, match=f"There is no file .*{file}"):
         properties.load_steps(metallicity=1.0)
 
 
@@ -63,11 +62,11 @@ def test_posydon_cannot_rebuild_a_step_with_defaults():
         CO_HeMS_TrackStep()
 
 
-@needs_posydon
+@needs_grids
 def test_a_step_under_a_new_name_labels_its_rows_with_that_name(tmp_path):
     options = {
         "import": [TRACK_MODULE, "CO_HeMS_TrackStep"],
-        "grid_path": str(STANDIN / "POSYDON_data" / "CO-HeMS"),
+        "grid_path": str(GRIDS / "CO-HeMS"),
         "interpolation_method": "linear3c_kNN",
     }
     properties = properties_with(tmp_path, "step_helium", **options)

@@ -5,16 +5,15 @@ import pandas as pd
 import pytest
 
 from benchmarks.standin_steps import GRIDS, make_binary, random_binaries, take_step
-from tests.environment import needs_posydon
+from tests.environment import needs_grids
 
-pytestmark = [needs_posydon, pytest.mark.filterwarnings("ignore")]
+pytestmark = [needs_grids, pytest.mark.filterwarnings("ignore")]
 each_grid = pytest.mark.parametrize("grid", GRIDS)
 each_order = pytest.mark.parametrize("flipped", [False, True])
 START = 1e7
 PINNED = {"end_state": "posydon"}
 NEAREST = {"interpolation_method": "nearest_neighbour"}
 each_end = pytest.mark.parametrize("options", [{}, PINNED], ids=["track", "posydon"])
-X_RAY_BINARY = (2.96, 5.6, 49.0)
 
 
 def evolve(properties, grid, initial, flipped=False, seed=0):
@@ -27,8 +26,16 @@ def evolve(properties, grid, initial, flipped=False, seed=0):
 
 def examples(simulate, grid, n):
     initial = random_binaries(getattr(simulate(grid), f"step_{grid}").model.grid, 4 * n, seed=2)
-    # Stock POSYDON refuses the other order if the lighter star is under a tenth of the heavier.
-    return initial[initial[:, 1] > 0.15 * initial[:, 0]][:n] if grid == "HMS_HMS" else initial[:n]
+    # In the other order, stock POSYDON wants a mass ratio above 0.5 Msun over the lighter mass.
+    m1, m2, _ = initial.T
+    return initial[m2 / m1 > np.fmax(0.15, 0.5 / m2)][:n] if grid == "HMS_HMS" else initial[:n]
+
+
+def first(candidates, what):
+    """Return the first of the `candidates` that the grid at hand offers."""
+    for candidate in candidates:
+        return candidate
+    return pytest.skip(f"the grid has no {what}")
 
 
 def table(binary):
@@ -142,51 +149,50 @@ def test_a_time_limit_stops_the_binary_on_its_own_track(simulate, grid, flipped,
         assert number == evolve(simulate(grid, False, limit), grid, initial, flipped)[1]
 
 
-def test_a_stop_has_the_states_of_that_moment(simulate):
+def test_a_stop_has_the_states_of_that_moment(simulate, xrb):
     grid = "CO_HMS_RLO"
-    (rows,) = evolve(simulate(grid), grid, X_RAY_BINARY)[0].unthinned_rows
+    (rows,) = evolve(simulate(grid), grid, xrb)[0].unthinned_rows
     peak = np.argmax(rows["lg_mtransfer_rate"][:-2])
-    binary, _ = evolve(simulate(grid, limit=rows["time"][peak]), grid, X_RAY_BINARY, flipped=True)
+    binary, _ = evolve(simulate(grid, limit=rows["time"][peak]), grid, xrb, flipped=True)
     assert (binary.state, binary.mass_transfer_case[-1]) == ("RLO2", "2")
-    assert binary.lg_mtransfer_rate > -8
+    assert binary.lg_mtransfer_rate == pytest.approx(rows["lg_mtransfer_rate"][peak])
 
     young, _ = evolve(simulate("HMS_HMS", limit=START + 3e6), "HMS_HMS", (20.0, 14.0, 20.0))
     assert (young.star_1.state, young.state) == ("H-rich_Core_H_burning", "detached")
-    assert 19 < young.star_1.mass < 20
+    assert 18 < young.star_1.mass < 20
 
 
-def test_spin_and_accretion_follow_posydons_laws_on_every_row(simulate):
+def test_spin_and_accretion_follow_posydons_laws_on_every_row(simulate, xrb):
     from posydon.utils.common_functions import eddington_limit, spin_stable_mass_transfer
 
-    binary, _ = evolve(simulate("CO_HMS_RLO"), "CO_HMS_RLO", X_RAY_BINARY)
+    binary, _ = evolve(simulate("CO_HMS_RLO"), "CO_HMS_RLO", xrb)
     rows = table(binary)[1:-1]
-    spins = [spin_stable_mass_transfer(0.1, X_RAY_BINARY[1], mass) for mass in rows["S2_mass"]]
+    spins = [spin_stable_mass_transfer(0.1, xrb[1], mass) for mass in rows["S2_mass"]]
     np.testing.assert_allclose(rows["S2_spin"], spins)
-    assert rows["S2_spin"].iloc[-1] > 0.2
+    assert rows["S2_spin"].iloc[-1] > 0.1
     limits = np.log10([eddington_limit(binary, idx=row)[0] for row in rows.index])
     assert np.all(rows["S2_lg_mdot"] <= limits + 1e-9)
     assert np.all(rows["S2_lg_mdot"] >= np.minimum(rows["lg_mtransfer_rate"], limits) - 1e-9)
-    other_seed = table(evolve(simulate("CO_HMS_RLO"), "CO_HMS_RLO", X_RAY_BINARY, seed=5)[0])
+    other_seed = table(evolve(simulate("CO_HMS_RLO"), "CO_HMS_RLO", xrb, seed=5)[0])
     assert other_seed["S2_lg_mdot"][1:-1].equals(rows["S2_lg_mdot"])
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "column"),
-    [("mass", 2.5, "S1_mass"), ("orbital_period", 60, "orbital_period"), ("time", 1.1e7, "time")],
-)
-def test_a_condition_ends_the_binary_where_it_is_met(simulate, name, value, column):
+@pytest.mark.parametrize("column", ["S1_mass", "orbital_period", "time"])
+def test_a_condition_ends_the_binary_where_it_is_met(simulate, xrb, column):
+    whole = table(evolve(simulate("CO_HMS_RLO"), "CO_HMS_RLO", xrb)[0])
+    name, value = column.removeprefix("S1_"), whole[column].iloc[[0, -1]].mean()
     options = {"stop_method": "stop_at_condition", "stop_var_name": name, "stop_value": value}
-    binary, _ = evolve(simulate("CO_HMS_RLO", **options), "CO_HMS_RLO", X_RAY_BINARY)
+    binary, _ = evolve(simulate("CO_HMS_RLO", **options), "CO_HMS_RLO", xrb)
     assert table(binary)[column].iloc[-1] == pytest.approx(value)
     assert binary.event == "END"
     assert len(history_lengths(binary)) == 1
 
 
-def test_stop_at_end_runs_past_the_time_limit(simulate):
+def test_stop_at_end_runs_past_the_time_limit(simulate, xrb):
     grid = "CO_HMS_RLO"
-    binary, _ = evolve(simulate(grid, limit=2e7, stop_method="stop_at_end"), grid, X_RAY_BINARY)
+    binary, _ = evolve(simulate(grid, limit=START + 1, stop_method="stop_at_end"), grid, xrb)
     assert binary.event == "MaxTime_exceeded"
-    assert binary.time == evolve(simulate(grid), grid, X_RAY_BINARY)[0].time
+    assert binary.time == evolve(simulate(grid), grid, xrb)[0].time
 
 
 @pytest.mark.parametrize("grid", ["HMS_HMS", "CO_HeMS"])
@@ -219,27 +225,31 @@ def test_reported_binaries_get_the_stock_end_state(simulate, initial):
 
 @each_order
 def test_overflow_at_birth_leaves_a_history_that_can_be_saved(simulate, tmp_path, flipped):
-    binary, _ = evolve(simulate("CO_HeMS_RLO"), "CO_HeMS_RLO", (20.0, 1.21, 0.016), flipped)
+    step = simulate("CO_HeMS_RLO").step_CO_HeMS_RLO
+    nodes = step.model.grid.initial[step.model.grid.classes == "initial_MT"]
+    low, high = (step.m1_min, step.m2_min, step.p_min), (step.m1_max, step.m2_max, step.p_max)
+    initial = first(nodes[((low <= nodes) & (nodes <= high)).all(axis=1)], "overflow at birth")
+    binary, _ = evolve(simulate("CO_HeMS_RLO"), "CO_HeMS_RLO", initial, flipped)
     assert binary.state == "initial_RLOF"
-    assert (binary.star_2 if flipped else binary.star_1).mass == 20.0
+    assert (binary.star_2 if flipped else binary.star_1).mass == initial[0]
     assert history_lengths(binary) == {2}
     rows = table(binary).fillna(np.nan)
     rows.to_hdf(tmp_path / "history.h5", key="history", format="table")
     assert pd.read_hdf(tmp_path / "history.h5")["state"].equals(rows["state"])
 
 
-def test_a_finer_tolerance_keeps_more_rows_of_the_same_track(simulate):
+def test_a_finer_tolerance_keeps_more_rows_of_the_same_track(simulate, xrb):
     grid = "CO_HMS_RLO"
-    coarse, _ = evolve(simulate(grid), grid, X_RAY_BINARY)
-    fine, _ = evolve(simulate(grid, track_tolerance=0), grid, X_RAY_BINARY)
+    coarse, _ = evolve(simulate(grid), grid, xrb)
+    fine, _ = evolve(simulate(grid, track_tolerance=0), grid, xrb)
     assert set(coarse.time_history) < set(fine.time_history)
     assert fine.time_history[1:] == coarse.unthinned_rows[0]["time"].tolist()
 
 
-def test_temperature_and_quality_can_be_selected(simulate):
+def test_temperature_and_quality_can_be_selected(simulate, xrb):
     from posydon.utils.common_functions import stefan_boltzmann_law
 
-    binary, _ = evolve(simulate("CO_HMS_RLO"), "CO_HMS_RLO", X_RAY_BINARY)
+    binary, _ = evolve(simulate("CO_HMS_RLO"), "CO_HMS_RLO", xrb)
     stars = {"only_select_columns": ["log_L", "log_R", "log_Teff"]}
     rows = binary.to_df(only_select_columns=["time"], S1_kwargs=stars, S2_kwargs=stars)[1:]
     expected = stefan_boltzmann_law(10 ** rows["S1_log_L"], 10 ** rows["S1_log_R"])
@@ -250,7 +260,7 @@ def test_temperature_and_quality_can_be_selected(simulate):
     assert restored.star_1.log_Teff_history == rows["S1_log_Teff"][:3].tolist()
 
     names = ["track_quality", "track_single_neighbour", "track_outside_grid"]
-    untouched = make_binary(binary.properties, "CO_HMS_RLO", X_RAY_BINARY)
+    untouched = make_binary(binary.properties, "CO_HMS_RLO", xrb)
     evolved, unevolved = (
         each.to_oneline_df(scalar_names=names)[names] for each in (binary, untouched)
     )

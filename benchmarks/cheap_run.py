@@ -33,7 +33,7 @@ def cheap_ini(n: int, **settings: Any) -> IniFile:
 class BallSimulator:
     """Hits lie in a ball of the unit cube, and have 10 history rows where misses have 2."""
 
-    identity: Mapping[str, Any] = {}
+    inputs: Mapping[str, Any] = {}
     text_widths: Mapping[str, int] = {}
     n_more_columns = 0
 

@@ -1,4 +1,4 @@
-"""Evolve chosen binaries again with dense histories, to the same kicks and fate."""
+"""Evolve chosen binaries again with dense histories, to the same kicks and end state."""
 
 import argparse
 from pathlib import Path

@@ -3,7 +3,9 @@
 import argparse
 import signal
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from posydon_tracks.base.command_line import do_without_hdf5_locks
 from posydon_tracks.base.errors import InputError
@@ -35,17 +37,15 @@ def run(args: argparse.Namespace) -> None:
 
     # A scheduler's SIGTERM should save what is in memory, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    if not args.mpi:
-        run_population(args.ini, args.workers, overwrite=args.overwrite, collect=args.collect)
-        return
+    with _mpi_executor() if args.mpi else nullcontext() as executor:
+        if executor is not None or not args.mpi:  # The other MPI ranks only work for the first.
+            run_population(args.ini, args.workers, executor, args.overwrite, args.collect)
+
+
+def _mpi_executor() -> Any:
     try:
         from mpi4py.futures import MPICommExecutor
     except (ImportError, RuntimeError) as error:
-        raise InputError(
-            f"--mpi needs mpi4py, the extra 'mpi', and an MPI library: {error}"
-        ) from None
-    with MPICommExecutor() as executor:
-        if executor is not None:
-            run_population(
-                args.ini, executor=executor, overwrite=args.overwrite, collect=args.collect
-            )
+        message = f"--mpi needs mpi4py, the extra 'mpi', and an MPI library: {error}"
+        raise InputError(message) from None
+    return MPICommExecutor()

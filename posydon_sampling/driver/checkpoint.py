@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.simulator import Outcomes
+from posydon_sampling.driver.simulator import Outcomes, summary_type
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.hdf5 import NewerFormatError, read_arrays, write_arrays
 from posydon_tracks.base.locks import LockedError, locked
@@ -133,11 +134,14 @@ class Checkpoint:
             last = max((int(path.stem.split("-")[1]) for path in self._paths("block")), default=-1)
             self._write(self._path("block", last + 1), vars(Outcomes.join(unsaved)))
 
-    def summaries(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield the `Outcomes.summary` and `Outcomes.errors` of each block."""
+    def summaries(self, n: int, n_targets: int) -> tuple[np.ndarray, list[str]]:
+        """Return the `Outcomes.summary` of all `n` draws, and the errors; one to do has no rows."""
+        summaries, errors = np.zeros(n, summary_type(n_targets)), list[str]()
         for path in self._paths("block"):
-            summary, errors = self._read(path, ["summary", "errors"])
-            yield summary, errors
+            summary, failures = self._read(path, ["summary", "errors"])
+            summaries[summary["index"]] = summary
+            errors += map(sys.intern, map(bytes.decode, failures))
+        return summaries, errors
 
     def outcomes(self, n: int) -> Iterator[Outcomes]:
         """Yield the outcomes of draws 0 to `n` in order, a bounded amount at a time.

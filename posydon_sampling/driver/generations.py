@@ -8,9 +8,7 @@ import numpy as np
 
 from posydon_sampling.draws.record import Draws, Record
 from posydon_sampling.driver.checkpoint import Checkpoint
-from posydon_sampling.driver.executors import ExecutorPool
-from posydon_sampling.driver.forks import ForkPool
-from posydon_sampling.driver.simulator import summary_type
+from posydon_sampling.driver.workers import ExecutorPool, LocalPool
 from posydon_sampling.sampler import Sampler
 from posydon_sampling.studies.progress import Progress
 from posydon_sampling.studies.study import Study
@@ -25,15 +23,12 @@ _VERDICT = ("hits", "failed", "closeness", "likelihood")
 
 
 def run_generations(
-    study: Study, sampler: Sampler, checkpoint: Checkpoint, pool: ForkPool | ExecutorPool
+    study: Study, sampler: Sampler, checkpoint: Checkpoint, pool: LocalPool | ExecutorPool
 ) -> Progress:
     """Bring a fresh `sampler` to its end, and return the counts of the whole run."""
     progress = Progress(f"Z = {study.metallicity:g} Zsun", study.n)
-    # Zeros take up no memory until written; a draw without rows is still to do.
-    summaries = np.zeros(study.n, summary_type(len(study.targets)))
-    for summary, errors in checkpoint.summaries():
-        summaries[summary["index"]] = summary
-        progress.count(summary["hits"], map(bytes.decode, errors))
+    summaries, errors = checkpoint.summaries(study.n, len(study.targets))
+    progress.count(summaries["hits"][summaries["n_rows"] > 0], errors)
     if progress.n_done:
         logger.info(
             "Going on from the %s binaries in %s.", f"{progress.n_done:,}", checkpoint.folder
@@ -68,9 +63,7 @@ def finished_part(study: Study, checkpoint: Checkpoint) -> Record | None:
 
     Later ones are left out, since binaries that finish early are no fair sample.
     """
-    summaries = np.zeros(study.n, summary_type(len(study.targets)))
-    for summary, _ in checkpoint.summaries():
-        summaries[summary["index"]] = summary
+    summaries, _ = checkpoint.summaries(study.n, len(study.targets))
     generations = []
     try:
         for generation in checkpoint.generations():

@@ -2,23 +2,23 @@
 
 import dataclasses
 import logging
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.checkpoint import Checkpoint
-from posydon_sampling.driver.fates import FATE_NUMBERS, FINAL_WORDS, KICKS
-from posydon_sampling.driver.foreign_code import loads_only_own_code
-from posydon_sampling.driver.forks import ForkPool
-from posydon_sampling.driver.identity import changed_physics
+from posydon_sampling.driver.description import changed_physics
 from posydon_sampling.driver.population_file import Part, read_description
-from posydon_sampling.driver.saved_rows import with_saved_rows
+from posydon_sampling.driver.replay_check import COMPARED_NUMBERS, FINAL_WORDS, KICKS
 from posydon_sampling.driver.simulator import Evolver, Outcomes
+from posydon_sampling.driver.workers import LocalPool
 from posydon_sampling.studies.settings import SECTION
 from posydon_sampling.studies.study import Study
 from posydon_tracks.base.checks import require_whole
@@ -33,10 +33,11 @@ from posydon_tracks.ini.enable import (
     enable_tracks,
 )
 from posydon_tracks.ini.file import Sections
-from posydon_tracks.ini.imports import imports
+from posydon_tracks.ini.imports import imports, users_keys
 from posydon_tracks.ini.stock_sections import check_stock_sections
 from posydon_tracks.populations.tables import (
     is_needed_for_weights,
+    open_population,
     read_cells,
     read_oneline,
     read_small_table,
@@ -50,7 +51,7 @@ logger = logging.getLogger(__name__)
 DIFFERS, DENSE = "sampling_replay_differs", "sampling_replay_dense"
 """Fields of a replayer's ``oneline``. One that differs and is not dense gets the file's rows."""
 
-_DETACHED_MODULE = "posydon.binary_evol.DT.step_detached"
+_DETACHED_STEP = "step_detached", "posydon.binary_evol.DT.step_detached"
 _INDICES_SHOWN = 10
 
 ReplayerFactory = Callable[[IniFile, IniFile, Study, pd.DataFrame], Evolver]
@@ -71,8 +72,8 @@ class ReplayPlan:
     ) -> None:
         detached_rows = require_whole(detached_rows, "detached_rows", 2, MAX_DETACHED_ROWS)
         self._source, self._description = source, read_description(source)
-        self._rows, is_of_first_release = _read_rows(source, indices)
-        self._given = _find_ini(source) if ini is None else IniFile.read(ini)
+        self._rows, is_of_first_release = _read_oneline(source, indices)
+        self._given = _find_ini(source, self._description) if ini is None else IniFile.read(ini)
         self._given.section(SECTION)  # which has to exist
         check_stock_sections(self._given)
         self._original = IniFile(self._given.text, self._given.name)
@@ -93,7 +94,7 @@ class ReplayPlan:
         }
 
     def parts(
-        self, new_replayer: ReplayerFactory, workers: int, inputs_of: InputsFinder = lambda *_: {}
+        self, new_replayer: ReplayerFactory, workers: int, inputs_of: InputsFinder
     ) -> Iterator[Part]:
         """Evolve the binaries, numbered by position while they wait on disk."""
         rows = self._rows
@@ -109,7 +110,7 @@ class ReplayPlan:
                 if differs[position] and differs.sum() == 1:
                     self._require_same_physics(position, inputs_of)
                 if not is_dense[position] and (differs[position] or outcomes.summary["failed"][0]):
-                    outcomes = with_saved_rows(outcomes, self._source, rows.index[position])
+                    outcomes = _with_saved_rows(outcomes, self._source, rows.index[position])
                 store.add(outcomes)
             store.save()
             self._report(differs, is_dense)
@@ -123,13 +124,11 @@ class ReplayPlan:
         rows, original = self._rows, self._original
         for metallicity, positions in rows.groupby("metallicity").indices.items():
             study = dataclasses.replace(Study.from_ini(original)[0], metallicity=metallicity)
-            points = np.array(
-                [study.point_of(row)[0] for _, row in rows.iloc[positions].iterrows()]
-            )
+            points = np.array([study.point_of(row) for _, row in rows.iloc[positions].iterrows()])
             unused = np.zeros(len(positions))
             draws = Draws(positions, points, unused, unused, positions)
             replayer = new_replayer(original, self._dense, study, rows)
-            with closing(ForkPool(replayer, workers, study.settings.binary_time_limit)) as pool:
+            with closing(LocalPool(replayer, workers, study.settings.binary_time_limit)) as pool:
                 yield from pool.run(draws[i : i + 1] for i in range(len(draws)))
 
     def _require_same_physics(self, position: int, inputs_of: InputsFinder) -> None:
@@ -169,7 +168,7 @@ class ReplayPlan:
         return f"{chosen.sum():,} of {len(chosen):,} binaries ({', '.join(indices)})"
 
 
-def _read_rows(path: PathLike, indices: Sequence[int] | None) -> tuple[pd.DataFrame, bool]:
+def _read_oneline(path: PathLike, indices: Sequence[int] | None) -> tuple[pd.DataFrame, bool]:
     """Return the chosen binaries' oneline rows, or the hits', and whether 0.1.0 wrote them."""
     oneline = read_oneline(path, _is_needed)
     if "sampling_seed" not in oneline:
@@ -188,13 +187,12 @@ def _read_rows(path: PathLike, indices: Sequence[int] | None) -> tuple[pd.DataFr
 
 
 def _is_needed(column: str) -> bool:
-    is_fate = column.removesuffix("_f") in (*FATE_NUMBERS, *KICKS, "FAILED")
-    return is_fate or is_needed_for_weights(column)
+    is_compared = column.removesuffix("_f") in (*COMPARED_NUMBERS, *KICKS, "FAILED")
+    return is_compared or is_needed_for_weights(column)
 
 
-def _find_ini(path: Path) -> IniFile:
+def _find_ini(path: Path, description: Mapping[str, Any] | None) -> IniFile:
     """Return the ini saved in a population file, or else the one that lies beside it."""
-    description = read_description(path)
     if description is not None:
         ini = IniFile(description["ini"], f"the ini saved in {path}")
         if not loads_only_own_code(ini):
@@ -213,19 +211,69 @@ def _find_ini(path: Path) -> IniFile:
     return IniFile.read(beside[0])
 
 
+def loads_only_own_code(ini: IniFile) -> bool:
+    """Say whether an ini imports no code of the user's, and names no place to read a pickle."""
+    check_stock_sections(ini)
+    return not users_keys(ini.as_dict()) and not any(
+        value and re.search("^kwargs|^absolute_import|path|filename", key)
+        for values in ini.as_dict().values()
+        for key, value in values.items()
+    )
+
+
 def _dense(original: IniFile, detached_rows: int) -> IniFile:
     """Return the ini with POSYDON's grid and detached steps made dense; a user's own stay."""
     ini = IniFile(original.text, original.name)
     steps = [step for step in imports(ini.as_dict()) if not step.is_file]
-    modules = {step.section: step.source for step in steps}
     for step in steps:
-        if step.source == STOCK_MODULE and step.name in TRACK_STEPS:
-            ini.set(step.section, "end_state", "posydon")  # The run's fates are POSYDON's.
-    if {STOCK_MODULE, TRACK_MODULE} & set(modules.values()):
+        is_stock = step.source == STOCK_MODULE and step.name in TRACK_STEPS
+        if is_stock:
+            ini.set(step.section, "end_state", "posydon")  # as in the run
+        if is_stock or step.source == TRACK_MODULE:
+            ini.set(step.section, "track_tolerance", 0)
+        elif (step.section, step.source) == _DETACHED_STEP and not step.options.get("dt"):
+            ini.set(step.section, "n_o_steps_history", detached_rows)
+    if {STOCK_MODULE, TRACK_MODULE} & {step.source for step in steps}:
         enable_tracks(ini)
-    for section in ini.sections():
-        if TRACK_MODULE in (ini.get(section, "import") or ()):
-            ini.set(section, "track_tolerance", 0)
-    if modules.get("step_detached") == _DETACHED_MODULE and not ini.get("step_detached", "dt"):
-        ini.set("step_detached", "n_o_steps_history", detached_rows)
     return ini
+
+
+def _with_saved_rows(outcomes: Outcomes, source: PathLike, index: int) -> Outcomes:
+    """Return one binary's `outcomes` with the rows that it has in `source`, under `index`.
+
+    Columns that the file lacks are NaN, but for the replay's own flags.
+    """
+    with open_population(source, "history", "oneline") as store:
+        history, oneline = (_select(store, name, index) for name in ("history", "oneline"))
+    failed = bool(oneline["FAILED"].item())
+    summary = outcomes.summary.copy()
+    summary["n_rows"], summary["failed"] = len(history), failed
+    summary["complete"] = oneline["sampling_complete"].item()
+    names = outcomes.oneline.dtype.names or ()
+    kept = {name: outcomes.oneline[name] for name in names if name.startswith("sampling_")}
+    own = oneline.drop(columns=oneline.filter(like="sampling_replay_").columns)
+    return Outcomes(
+        summary,
+        _like(outcomes.oneline, kept | dict(own.items()), 1),
+        _like(outcomes.history, dict(history.items()), len(history)),
+        np.array([b"Failed in the run"] * failed, "S"),
+    )
+
+
+def _select(store: pd.HDFStore, name: str, index: int) -> pd.DataFrame:
+    if store.get_storer(name).is_table:
+        return store.select(name, where=f"index == {int(index)}")
+    return store[name].loc[[index]]
+
+
+def _like(table: np.ndarray, columns: Mapping[str, Any], n_rows: int) -> np.ndarray:
+    """Return `columns` as a structured array with the fields of `table`."""
+    names, arrays = table.dtype.names or (), []
+    for name in names:
+        kind = table.dtype[name].kind
+        values = columns.get(name, np.full(n_rows, np.nan if kind in "fS" else 0))
+        if kind == "S":
+            arrays.append(np.array([str(value).encode() for value in values]))
+        else:
+            arrays.append(np.asarray(values, table.dtype[name]))
+    return np.asarray(np.rec.fromarrays(arrays, names=list(names)))  # type: ignore[call-overload]

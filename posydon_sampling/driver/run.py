@@ -12,17 +12,14 @@ import pandas as pd
 
 from posydon_sampling.draws.record import Record
 from posydon_sampling.driver.checkpoint import Checkpoint
-from posydon_sampling.driver.executors import ExecutorPool
-from posydon_sampling.driver.foreign_code import foreign_imports
-from posydon_sampling.driver.forks import ForkPool
-from posydon_sampling.driver.generations import finished_part, run_generations
-from posydon_sampling.driver.identity import (
-    UnchangedSimulator,
+from posydon_sampling.driver.description import (
+    CheckedSimulator,
+    changed_by_user,
     changed_release,
     changed_setting,
     describe,
-    obstacle,
 )
+from posydon_sampling.driver.generations import finished_part, run_generations
 from posydon_sampling.driver.population_file import (
     OWN_TABLES,
     Part,
@@ -30,8 +27,10 @@ from posydon_sampling.driver.population_file import (
     read_description,
     write_population,
 )
+from posydon_sampling.driver.pruning import explain_pruning
 from posydon_sampling.driver.simulator import SimulatorFactory
-from posydon_sampling.studies.settings import SECTION, read_settings
+from posydon_sampling.driver.workers import ExecutorPool, LocalPool
+from posydon_sampling.studies.settings import read_settings
 from posydon_sampling.studies.study import Study
 from posydon_sampling.studies.user_code import UserCode
 from posydon_sampling.targets import Verdict
@@ -68,39 +67,25 @@ def run_studies(
     if overwrite and collect:
         raise InputError("Choose either overwrite or collect.")
     check_stock_sections(ini)
-    read_settings(ini)
+    read_settings(ini)  # `UserCode` reads the sections, so they are checked first.
     UserCode(ini.as_dict()).forget_if_edited()
     runs = [_Run(ini, study, new_simulator) for study in Study.from_ini(ini)]
     with ExitStack() as locks:
         for run in runs:
             locks.enter_context(run.checkpoint.locked())
         if collect:
-            return _collect(runs)
+            if paths := [run.path for run in runs if run.collect()]:
+                return paths
+            raise InputError("No checkpoint in this folder holds binaries to collect.")
         if overwrite:
             _choose_fresh_starts(runs)
         due = [run for run in runs if run.has_work(overwrite)]
         if not all(run.is_of_another_release for run in due):
             check_ini(ini)
-            _explain_pruning(ini)
+            explain_pruning(ini)
         for run in due:
             run.complete(workers, executor, overwrite)
     return [run.path for run in runs]
-
-
-def _explain_pruning(ini: IniFile) -> None:
-    if (foreign := foreign_imports(ini)) and ini.get(SECTION, "prune") is None:
-        logger.info(
-            "No binary is cut short, since %s brings in code of your own. If that revives no "
-            "merged or disrupted binary and collapses no white dwarf, set prune = True.",
-            foreign[0],
-        )
-
-
-def _collect(runs: list["_Run"]) -> list[Path]:
-    paths = [run.path for run in runs if run.collect()]
-    if not paths:
-        raise InputError("No checkpoint in this folder holds binaries to collect.")
-    return paths
 
 
 def _choose_fresh_starts(runs: list["_Run"]) -> None:
@@ -126,7 +111,7 @@ class _Run:
         self.path = Path(f"{stem}_population.h5")
         self.checkpoint = Checkpoint(Path(f"{stem}_checkpoint"))
         self._ini, self._study, self._new_simulator = ini, study, new_simulator
-        self._description = describe(ini, study, new_simulator(ini, study).identity)
+        self._description = describe(ini, study, new_simulator(ini, study).inputs)
         self._is_afresh = False
 
     @property
@@ -141,7 +126,7 @@ class _Run:
             saved, wanted = self._saved(), self._description
         except InputError:
             return None
-        if saved is None or obstacle(saved, wanted) or changed_release(saved, wanted):
+        if saved is None or changed_by_user(saved, wanted) or changed_release(saved, wanted):
             return None
         return saved.get("attempt", 0) if saved["budget"] == wanted["budget"] else None
 
@@ -153,7 +138,7 @@ class _Run:
     def has_work(self, overwrite: bool) -> bool:
         """Say whether anything is left to do, and refuse to harm another run's files."""
         saved, wanted = self._saved(), self._description
-        if saved is not None and (reason := obstacle(saved, wanted)):
+        if saved is not None and (reason := changed_by_user(saved, wanted)):
             collect = not (changed_setting(saved, wanted) or self._is_written())
             raise self._cannot_go_on(reason, "Undo the change", collect)
         if self._is_afresh:
@@ -181,16 +166,17 @@ class _Run:
         if self.is_of_another_release:
             self.collect()
             return
-        kept = saved.keys() & {"seed", "first_n", "inputs", "attempt"} if saved else ()
-        description = self._description | {key: saved[key] for key in kept if saved}
+        kept = ("seed", "first_n", "inputs", "attempt")
+        description = self._description | {k: v for k, v in (saved or {}).items() if k in kept}
         study = dataclasses.replace(self._study, seed=description["seed"])
         stop_rules = {key: value for key, value in description["budget"].items() if key != "n"}
         sampler = study.new_sampler(first_n=description["first_n"], **stop_rules)
         self.checkpoint.describe(description, afresh=saved is None)
 
-        evolver = UnchangedSimulator(self._new_simulator, self._ini, study, description)
-        setup = evolver, workers, study.settings.binary_time_limit
-        pool = ForkPool(*setup) if executor is None else ExecutorPool(*setup, executor)
+        simulator = self._new_simulator(self._ini, study)
+        evolver = CheckedSimulator(simulator, self._ini, study, description)
+        arguments = evolver, workers, study.settings.binary_time_limit
+        pool = LocalPool(*arguments) if executor is None else ExecutorPool(*arguments, executor)
         progress = run_generations(study, sampler, self.checkpoint, pool)
         logger.info("%s", sampler.result(study.targets.names).summary())
         if progress.n_failed:
@@ -247,7 +233,7 @@ class _Run:
         self,
         written: Mapping[str, Any] | None,
         saved: Mapping[str, Any] | None,
-        compare: Callable[..., str | None] = obstacle,
+        compare: Callable[..., str | None] = changed_by_user,
     ) -> str | None:
         if written is None or (saved is not None and written["seed"] != saved["seed"]):
             return "it comes from another run"
@@ -265,12 +251,8 @@ class _Run:
         options = {**self._study.options, "number_of_binaries": len(record)}
         study = dataclasses.replace(self._study, options=options, seed=description["seed"])
         masses = mass_table(study, record.points)
-        tables = {
-            "ini_parameters": pd.DataFrame(
-                [{**simulator.ini_parameters, "number_of_binaries": study.n}]
-            ),
-            "mass_per_metallicity": masses,
-        }
+        parameters = pd.DataFrame([{**simulator.ini_parameters, "number_of_binaries": study.n}])
+        tables = {"ini_parameters": parameters, "mass_per_metallicity": masses}
         for leftover in Path().glob(f".{self.path.stem}.*.partial.h5"):
             leftover.unlink()
         # A run of 0.1.0 comes back with the columns that it had.

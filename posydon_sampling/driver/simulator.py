@@ -88,7 +88,7 @@ class Simulator(Evolver, Protocol):
 
     Attributes
     ----------
-    identity : dict
+    inputs : dict
         What else than the ini file decides the outcomes, such as versions and checksums of data.
     ini_parameters : dict
         The population file's table of that name.
@@ -100,7 +100,7 @@ class Simulator(Evolver, Protocol):
     text_widths: Mapping[str, int]
 
     @property
-    def identity(self) -> Mapping[str, Any]: ...
+    def inputs(self) -> Mapping[str, Any]: ...
 
 
 SimulatorFactory = Callable[[IniFile, Study], Simulator]

@@ -51,27 +51,23 @@ class _Ledger:
 
     @classmethod
     def read(cls, path: Path) -> "_Ledger":
-        ends, claims = read_arrays(path, _LEDGER, FORMAT_VERSION, ["ends", "claims"])
+        read = partial(read_arrays, path, _LEDGER, FORMAT_VERSION)
+        ends, claims = read(["ends", "claims"])
         with read_versioned(path, _LEDGER, FORMAT_VERSION) as file:
             if file.attrs["format_version"] == 1:
                 facts = {name: file.attrs[name] for name in _LEDGER_SCALARS}
             else:
-                facts = json.loads(
-                    read_arrays(path, _LEDGER, FORMAT_VERSION, ["facts"])[0].tobytes()
-                )
+                facts = json.loads(read(["facts"])[0].tobytes())
         return cls(**facts, ends=ends.tolist(), claims=claims)
 
     def write(self, path: Path) -> None:
         facts = {name: getattr(self, name) for name in (*_LEDGER_SCALARS, "inputs")}
-        text = json.dumps(facts, default=int).encode()
-        arrays: dict[str, np.ndarray] = {
-            "facts": np.frombuffer(text, np.uint8),
-            "ends": np.array(self.ends, np.int64),
-            "claims": self.claims,
-        }
+        text = np.frombuffer(json.dumps(facts, default=int).encode(), np.uint8)
+        ends: np.ndarray = np.array(self.ends, np.int64)
+        arrays = {"facts": text, "ends": ends, "claims": self.claims}
         write_arrays(path, _LEDGER, FORMAT_VERSION, arrays)
 
-    def obstacle(self, other: "_Ledger") -> str | None:
+    def mismatch(self, other: "_Ledger") -> str | None:
         """Say why a task that would begin the `other` ledger cannot join this one."""
         if other.inputs and not self.inputs:
             return "it was begun by posydon-plugins 0.1.0, which kept no record of code and data"
@@ -130,7 +126,7 @@ class SharedRun:
             if not (batches.exists() and self._ledger.exists()):
                 self._begin(wanted, batches)
             ledger = _Ledger.read(self._ledger)
-        if reason := ledger.obstacle(wanted):
+        if reason := ledger.mismatch(wanted):
             raise InputError(
                 f"{batches} belongs to a run with other settings: {reason}. Undo the change to "
                 "rescue that run, or remove the folder to start afresh."
@@ -169,7 +165,7 @@ class SharedRun:
     def _read_ledger(self) -> _Ledger:
         ledger = _Ledger.read(self._ledger)
         is_same = ledger.seed == self._joined.seed and ledger.position >= self._joined.position
-        if not is_same or ledger.obstacle(self._joined):
+        if not is_same or ledger.mismatch(self._joined):
             raise InputError(f"Another run has begun in {self._folder} since this task did.")
         self._joined = ledger
         return ledger

@@ -31,15 +31,13 @@ class SampledBinary(BinaryStar):
 class BinarySource:
     """Makes the binaries of a study, ready to evolve with a population's steps.
 
-    The steps are loaded here unless they are already. From then on they share one generator,
-    which each `draw` reseeds, so evolve a binary before drawing the next.
+    The steps, which must be loaded, share one generator from then on. Each `draw` reseeds it,
+    so evolve a binary before drawing the next.
     """
 
     def __init__(self, population: BinaryPopulation, study: Study) -> None:
         self._population, self._study = population, study
         self._properties = population.population_properties
-        if not self._properties.steps_loaded:
-            self._properties.load_steps(RNG=population.RNG)
         self._kicks = KickGenerator(population.RNG)
         for name in self._properties.all_step_names:
             step = getattr(self._properties, name)

@@ -43,7 +43,7 @@ class SamplingHook(EvolveHooks):
 
     def __init__(self) -> None:
         BinaryPopulation.evolve = _evolve
-        self._generator: _SteeredGenerator | None = None
+        self._generator: _SampledGenerator | None = None
         self._n_runs = 0
 
     def post_evolve(self, binary: BinaryStar) -> BinaryStar:
@@ -53,7 +53,9 @@ class SamplingHook(EvolveHooks):
         return binary
 
     @contextmanager
-    def steer(self, population: BinaryPopulation, arguments: dict[str, Any]) -> Iterator[None]:
+    def supply_binaries(
+        self, population: BinaryPopulation, arguments: dict[str, Any]
+    ) -> Iterator[None]:
         """Supply the binaries of one call of ``population.evolve(**arguments)``."""
         study = read_study(population, arguments, self._n_runs)
         self._n_runs += 1
@@ -68,7 +70,7 @@ class SamplingHook(EvolveHooks):
             options["orbital_scheme"] = study.options["orbital_scheme"]
 
         stock = population.manager.binary_generator
-        self._generator = _SteeredGenerator(population, Steering(run))
+        self._generator = _SampledGenerator(population, Steering(run))
         population.manager.binary_generator = self._generator
         try:
             yield
@@ -77,19 +79,19 @@ class SamplingHook(EvolveHooks):
             population.manager.binary_generator, self._generator = stock, None
 
 
-class _SteeredGenerator:
+class _SampledGenerator:
     """Stands in for POSYDON's ``BinaryGenerator``."""
 
-    def __init__(self, population: BinaryPopulation, steering: Steering) -> None:
+    def __init__(self, population: BinaryPopulation, queue: Steering) -> None:
         self.Z_div_Zsun = population.metallicity
-        self._steering, self._study = steering, steering.study
+        self._queue, self._study = queue, queue.study
         self._source = BinarySource(population, self._study)
         self._binary: BinaryStar | None = None
         self._target_error: Exception | None = None
 
     def draw_initial_binary(self, index: int, **options: Any) -> BinaryStar:
         self.close_draw()
-        point, position, columns = self._steering.ask()
+        point, position, columns = self._queue.ask()
         self._binary = self._source.draw(point, position)
         self._binary.index = index
         self._binary.__dict__.update(columns, sampling_columns=tuple(columns))
@@ -116,16 +118,16 @@ class _SteeredGenerator:
         if self._binary is None:
             return
         if hasattr(self._binary, "traceback"):
-            self._steering.tell(self._study.targets.miss(), _error_line(self._binary.traceback))
+            self._queue.tell(self._study.targets.miss(), _error_line(self._binary.traceback))
         else:
-            self._steering.tell(self._verdict)
+            self._queue.tell(self._verdict)
 
 
 @wraps(_stock_evolve)
 def _evolve(population: BinaryPopulation, **arguments: Any) -> None:
     for hook in population.population_properties.all_hooks_classes:
         if isinstance(hook, SamplingHook):
-            with hook.steer(population, arguments):
+            with hook.supply_binaries(population, arguments):
                 return _stock_evolve(population, **arguments)
     return _stock_evolve(population, **arguments)
 

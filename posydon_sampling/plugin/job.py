@@ -31,13 +31,14 @@ from posydon_tracks.ini.stock_sections import (
     resembles,
 )
 
+_STAR_KEYS = ("include_S1", "include_S2", "S1_kwargs", "S2_kwargs")
 # What POSYDON itself adds to a population's options, or takes only from Python.
 _RUNTIME_KEYS = (
     "population_properties", "metallicity", "metallicity_index", "RNG", "RANK", "size", "comm",
-    "JOB_ID", "indices", "from_hdf", "mode", "include_S1", "include_S2", "S1_kwargs", "S2_kwargs",
+    "JOB_ID", "indices", "from_hdf", "mode", *_STAR_KEYS,
 )  # fmt: skip
 # The array keeps the seed of its first task, and the rest differs between tasks.
-_NOT_SHARED = {"entropy", *_RUNTIME_KEYS} - {"include_S1", "include_S2", "S1_kwargs", "S2_kwargs"}
+_NOT_SHARED = {"entropy", *_RUNTIME_KEYS} - set(_STAR_KEYS)
 
 
 def read_study(population: BinaryPopulation, arguments: dict[str, Any], n_runs: int) -> Study:

@@ -25,7 +25,7 @@ def replay(
     workers: int = 1,
     overwrite: bool = False,
 ) -> Path:
-    """Evolve binaries again, with the same kicks and fate, into a population file of their own.
+    """Evolve binaries again, with the same kicks and end state, into a new population file.
 
     A binary that goes another way, as some do on another kind of processor, is marked in the
     column ``sampling_replay_differs``.

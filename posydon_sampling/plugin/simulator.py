@@ -17,8 +17,7 @@ from posydon.utils.common_functions import set_binary_to_failed
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
 from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.foreign_code import prunes
-from posydon_sampling.driver.keeping import Decision, decide, unknown_fate
+from posydon_sampling.driver.pruning import Decision, decide, prunes, unknown_end
 from posydon_sampling.driver.simulator import Outcomes, summary_type
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.conversion import TEXT_WIDTHS, Converter
@@ -57,7 +56,7 @@ class PosydonSimulator:
         }
 
     @property
-    def identity(self) -> Mapping[str, Any]:
+    def inputs(self) -> Mapping[str, Any]:
         """What else than the ini file and the user's code decides the outcomes."""
         inputs = posydon_inputs(self._ini.as_dict(), self._study.metallicity)
         return {"pruning": self._prunes, **inputs}
@@ -123,7 +122,7 @@ class PosydonSimulator:
             rows = self._converter.rows(binary, ends_only=not complete)
             oneline = self._converter.oneline(binary, rows)
             if stopped:
-                oneline |= unknown_fate(rows)
+                oneline |= unknown_end(rows)
             onelines.append(oneline | {"sampling_xrb_dropped": xrb_dropped})
             # POSYDON builds formation channels from the events, so they have to show the gap.
             if not (complete or stopped) and "event" in rows:

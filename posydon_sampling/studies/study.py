@@ -153,8 +153,8 @@ class Study:
                 values[LIKELIHOOD_PREFIX + name] = verdict.likelihood.T[column]
         return values
 
-    def point_of(self, row: Mapping[str, Any]) -> tuple[np.ndarray, int, int]:
-        """Return the point, position in the run and seed that repeat a ``oneline`` row."""
+    def point_of(self, row: Mapping[str, Any]) -> np.ndarray:
+        """Return the point of the unit cube that repeats a ``oneline`` row."""
         stored = {
             name.removeprefix(POINT_PREFIX): value
             for name, value in row.items()
@@ -168,7 +168,7 @@ class Study:
                 "The population was drawn with another prior, method or steer_kicks than the "
                 "ini file now has."
             )
-        return point, int(row["sampling_index"]), int(row["sampling_seed"])
+        return point
 
     def check_failures(self, n_failed: int, n_done: int, commonest: str) -> None:
         """Raise `InputError` once the failed share is clearly above ``max_failed_share``."""

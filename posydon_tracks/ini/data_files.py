@@ -8,19 +8,11 @@ from posydon_tracks.ini.enable import GRID_SECTIONS, STOCK_MODULE, TRACK_MODULE
 from posydon_tracks.ini.file import Sections
 from posydon_tracks.ini.imports import Import, imports
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS
+from posydon_tracks.ini.stock_sections import GRIDS
 from posydon_tracks.ini.stock_values import STEPS, SUPERNOVA_TABLES
 
 FINDS_ITS_GRID = "HMS_HMS_RLO_TrackStep"
 """The one step that needs no ``grid_path`` outside the four sections that POSYDON gives one."""
-
-_FOLDERS = {
-    "HMS_HMS": "HMS-HMS",
-    "CO_HMS_RLO": "CO-HMS_RLO",
-    "CO_HeMS": "CO-HeMS",
-    "CO_HeMS_RLO": "CO-HeMS_RLO",
-    "single_HMS": "single_HMS",
-    "single_HeMS": "single_HeMS",
-}
 
 
 class DataFile(NamedTuple):
@@ -40,7 +32,7 @@ def data_files(sections: Sections, metallicity: float, data: Path) -> Iterator[D
     """Yield the files for one metallicity, where `data` is POSYDON's ``POSYDON_data`` folder."""
     stem, paths = file_stem(metallicity), sections.get("grid_paths", {})
     folders = {
-        key: Path(str(paths.get(f"{key}_path") or data / name)) for key, name in _FOLDERS.items()
+        key: Path(str(paths.get(f"{key}_path") or data / name)) for key, name in GRIDS.items()
     }
     matches = False
     for step in imports(sections):

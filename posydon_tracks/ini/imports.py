@@ -49,6 +49,11 @@ def imports(sections: Sections) -> Iterator[Import]:
             yield Import(section, key, values[key][0], values[key][1], options)
 
 
+def users_keys(sections: Sections) -> list[str]:
+    """Return the keys that import a user's step, flow chart or hook."""
+    return [f"[{step.section}] {step.key}" for step in imports(sections) if step.is_users]
+
+
 def module_file(module: str, *folders: Path) -> Path | None:
     """Return the file of a module that is installed or lies in `folders`, and run none of it."""
     if module == "__main__":

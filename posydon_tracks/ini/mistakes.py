@@ -60,38 +60,31 @@ def check_sections(
     With `more_code`, a script may add steps or hooks that fill columns of their own.
     """
     raise_together(stock_checks(sections, name), name)
-    checks = [
-        _refuse(f"A comma is missing between {first} and {second} in [{section}] {key}.")
+    checks: list[Check] = [
+        f"A comma is missing between {first} and {second} in [{section}] {key}."
         for section, key, first, second in fused
     ]
     checks += [*_sections(sections), *_steps(sections), *_options(sections)]
     raise_together([*checks, *_columns(sections, [one[:2] for one in fused], more_code)], name)
 
 
-def _refuse(message: str) -> Check:
-    def check() -> None:
-        raise InputError(message)
-
-    return check
-
-
 def _sections(sections: Sections) -> Iterator[Check]:
     absent = [name for name in STEP_SECTIONS if name not in sections]
     for name, values in sections.items():
         if name in STEP_SECTIONS and "import" not in values:
-            yield _refuse(f"[{name}] needs import = ['module', 'Class'], or POSYDON skips it.")
+            yield f"[{name}] needs import = ['module', 'Class'], or POSYDON skips it."
         elif name not in (*STEP_SECTIONS, "step_HMS_HMS_RLO") and resembles(name, absent):
             yield partial(require_known, name, absent, "section")
         if name in GRID_SECTIONS and values.get("grid_path") is not None:
             key = f"{name.removeprefix('step_')}_path"
-            yield _refuse(f"POSYDON ignores grid_path in [{name}]. Set {key} in [grid_paths].")
+            yield f"POSYDON ignores grid_path in [{name}]. Set {key} in [grid_paths]."
     for key, folder in sections.get("grid_paths", {}).items():
         if not isinstance(folder, str | None) or str(folder).endswith(".h5"):
-            yield _refuse(f"{key} in [grid_paths] must be a folder in quotes, not {folder!r}.")
+            yield f"{key} in [grid_paths] must be a folder in quotes, not {folder!r}."
     hooks = [key for key in sections.get(HOOKS, ()) if "extra" not in key]
     for key in hooks:
         if key.startswith("import_") and not 0 < int(key.removeprefix("import_")) < len(hooks):
-            yield _refuse(
+            yield (
                 f"POSYDON skips {key} in [{HOOKS}]. Number the hooks from 1 up, each with its "
                 "import, absolute_import and kwargs."
             )
@@ -151,14 +144,14 @@ def _columns(sections: Sections, fused: list[tuple[str, ...]], more_code: bool) 
             names, where = sections.get(section, {}).get(key) or (), f"[{section}] {key}"
             kinds = dict if key == "extra_columns" else list | tuple | set
             if names and not isinstance(names, kinds):
-                yield _refuse(f"{where} must be a {'dict' if kinds is dict else 'list'}.")
+                yield f"{where} must be a {'dict' if kinds is dict else 'list'}."
             elif (section, key) not in fused:
                 known = known_columns(bool(star), key)
                 yield from (partial(_check_column, k, known, where, is_open) for k in names)
     for column, hook in HOOK_COLUMNS.items():
         is_listed = column in str(sections.get(OUTPUT_SECTIONS[0], {}).get("extra_columns"))
         if is_listed and not is_open and hook not in [step.name for step in steps]:
-            yield _refuse(f"The column {column!r} needs {hook} in [{HOOKS}].")
+            yield f"The column {column!r} needs {hook} in [{HOOKS}]."
 
 
 def _check_column(name: Any, known: tuple[str, ...], where: str, is_open: bool) -> None:

@@ -11,7 +11,8 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini.file import HOOKS, IniFile, Sections
 from posydon_tracks.ini.stock_values import POPULATION
 
-Check = Callable[[], object]
+Check = Callable[[], object] | str
+"""A function that may raise `InputError`, or the message for a mistake already found."""
 
 OPTIONS_SECTION = "BinaryPopulation_options"
 OUTPUT_SECTIONS = ("BinaryStar_output", "SingleStar_1_output", "SingleStar_2_output")
@@ -31,13 +32,14 @@ _TABLE_KEYS = (
 )
 # POSYDON pours [BinaryPopulation_options] and [BinaryStar_output] into one dictionary.
 POPULATION_KEYS = (*POPULATION, *_TABLE_KEYS)
-_GRIDS = ("HMS_HMS", "CO_HMS_RLO", "CO_HeMS", "CO_HeMS_RLO", "single_HMS", "single_HeMS")
+_FOLDERS = ("HMS-HMS", "CO-HMS_RLO", "CO-HeMS", "CO-HeMS_RLO", "single_HMS", "single_HeMS")
+GRIDS = {folder.replace("-", "_"): folder for folder in _FOLDERS}
 _KEYS = {
     OPTIONS_SECTION: POPULATION_KEYS,
     "BinaryStar_output": POPULATION_KEYS,
     "SingleStar_1_output": ("include_S1", "include_profile", *_TABLE_KEYS),
     "SingleStar_2_output": ("include_S2", "include_profile", *_TABLE_KEYS),
-    "grid_paths": tuple(f"{name}_path" for name in _GRIDS),
+    "grid_paths": tuple(f"{name}_path" for name in GRIDS),
 }
 
 
@@ -51,6 +53,8 @@ def raise_together(checks: Iterable[Check], subject: str) -> None:
     found = []
     for check in checks:
         try:
+            if isinstance(check, str):
+                raise InputError(check)
             check()
         except InputError as error:
             found.append(str(error))

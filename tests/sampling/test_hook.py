@@ -289,9 +289,9 @@ def test_binary_is_the_one_posydon_makes_of_the_same_values(fraction, tmp_path):
     ini.write(tmp_path / "params.ini")
     (study,) = Study.from_ini(ini)
     point = np.full(study.prior.n_dim, 0.3)
-    ours = BinarySource(BinaryPopulation.from_ini(str(tmp_path / "params.ini")), study).draw(
-        point, 7
-    )
+    population = BinaryPopulation.from_ini(str(tmp_path / "params.ini"))
+    population.population_properties.load_steps()
+    ours = BinarySource(population, study).draw(point, 7)
 
     values = study.prior.transform(point[None])
     drawn = [values[name] for name in ("separation", "eccentricity", "S1_mass", "S2_mass")]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from posydon_sampling.driver.fates import repeats
 from posydon_sampling.driver.population_file import write_population as write_outcomes
 from posydon_sampling.driver.replay import ReplayPlan
+from posydon_sampling.driver.replay_check import repeats
 from posydon_sampling.driver.simulator import Outcomes, summary_type
 from posydon_sampling.jobs.steering import LoneRun
 from posydon_tracks import weights_per_solar_mass
@@ -53,7 +53,7 @@ class Echo:
 def replayed(source, indices):
     sampled_ini().write(source.with_name("params.ini"))
     plan, output = ReplayPlan(source, indices, None, 100), source.with_name("replay.h5")
-    write_outcomes(output, plan.parts(Echo, 1), plan.tables, {}, None)
+    write_outcomes(output, plan.parts(Echo, 1, lambda *_: {}), plan.tables, {}, None)
     return output
 
 

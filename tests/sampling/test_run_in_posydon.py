@@ -21,7 +21,8 @@ from posydon.popsyn.transient_select_funcs import GRB_selection
 
 from benchmarks.toy_posydon import toy_ini
 from posydon_sampling.commands import main
-from posydon_sampling.driver.foreign_code import loads_only_own_code, prunes
+from posydon_sampling.driver.pruning import prunes
+from posydon_sampling.driver.replay import loads_only_own_code
 from posydon_sampling.plugin.conversion import Converter
 from posydon_sampling.plugin.replay import replay
 from posydon_sampling.plugin.rows import binary_rows
@@ -39,7 +40,7 @@ from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 N = 24
 NAME = "1e+00_Zsun_population.h5"
 KICKS = [f"S{star}_natal_kick_{part}" for star in (1, 2) for part in ("velocity", "polar_angle")]
-FATE = ["state_f", "S1_state_f", "S2_state_f", "time_f", "S1_mass_f", "S2_mass_f", *KICKS]
+END_STATE = ["state_f", "S1_state_f", "S2_state_f", "time_f", "S1_mass_f", "S2_mass_f", *KICKS]
 TARGET = {"kind": "XRB", "limits": "CO_mass > 4"}
 
 
@@ -151,13 +152,13 @@ def test_posydon_finds_every_hit_with_a_small_chunksize(pruned, hits, tmp_path):
         transients.calculate_model_weights("stock")
 
 
-def test_replay_of_a_run_gives_dense_histories_with_the_same_kicks_and_fate(
+def test_replay_of_a_run_gives_dense_histories_with_the_same_kicks_and_end(
     hooked, pruned, hits, tmp_path
 ):
     oneline = read(pruned)
     chosen = sorted([*hits, *oneline.query("event_f == 'CUT_SHORT'").index[:4]])
     path = replay(pruned, chosen[::-1], tmp_path / "again.h5", workers=2)
-    pd.testing.assert_frame_equal(read(path)[FATE], read(hooked).loc[chosen, FATE])
+    pd.testing.assert_frame_equal(read(path)[END_STATE], read(hooked).loc[chosen, END_STATE])
     lengths = Population(str(path)).history.lengths["length"]
     assert (lengths[hits] > read(hooked, "history").groupby(level=0).size()[hits]).all()
     assert not read(path)["sampling_replay_differs"].any()
@@ -177,7 +178,7 @@ def test_replay_of_a_selection_from_the_hook_checks_the_ini(hooked, hits, tmp_pa
     with pytest.raises(InputError, match="does not evolve as it did"):
         replay("hits.h5", [0, 1])
     assert main(["replay", "hits.h5", "1", "--ini", str(hooked.with_name("params.ini"))]) == 0
-    assert read("hits_replay.h5").loc[1, FATE].equals(read(hooked).loc[hits[1], FATE])
+    assert read("hits_replay.h5").loc[1, END_STATE].equals(read(hooked).loc[hits[1], END_STATE])
 
 
 def test_a_replay_flags_the_binaries_that_go_another_way_and_delivers_the_rest(
@@ -198,7 +199,7 @@ def test_a_replay_flags_the_binaries_that_go_another_way_and_delivers_the_rest(
     before, after = read(source, "history"), read(again, "history")
     assert len(after.loc[same]) > len(before.loc[same])
     pd.testing.assert_frame_equal(after.loc[other_state, before.columns], before.loc[other_state])
-    assert read(again).loc[other_state, FATE].equals(read(source).loc[other_state, FATE])
+    assert read(again).loc[other_state, END_STATE].equals(read(source).loc[other_state, END_STATE])
     expected = read_population(source)[0].weights_per_solar_mass[sorted(chosen)]
     assert read_population(again)[0].weights_per_solar_mass.equals(expected)
 
@@ -254,7 +255,7 @@ def test_replay_keeps_the_rows_of_a_binary_that_a_stock_step_stopped(tmp_path):
     again = replay(path, [0, 1], tmp_path / "again.h5")
     assert (read(path)["time_f"] == 2e6).all()
     assert read(again, "history").index.equals(read(path, "history").index)
-    pd.testing.assert_frame_equal(read(again)[FATE], read(path)[FATE])
+    pd.testing.assert_frame_equal(read(again)[END_STATE], read(path)[END_STATE])
 
 
 def test_replay_of_a_merged_job_array_with_steps_of_ones_own(tmp_path, monkeypatch):

@@ -10,9 +10,9 @@ from posydon_tracks.base.arrays import Columns
 from posydon_tracks.physics.columns import swap_stars
 from posydon_tracks.physics.states import CUT_SHORT
 
-FATE_NUMBERS = ("time", "S1_mass", "S2_mass", "orbital_period", "eccentricity")
-FATE_STATES = ("S1_state", "S2_state")
-FINAL_WORDS = [f"{name}_f" for name in (*FATE_STATES, "event")]
+COMPARED_NUMBERS = ("time", "S1_mass", "S2_mass", "orbital_period", "eccentricity")
+_COMPARED_STATES = ("S1_state", "S2_state")
+FINAL_WORDS = [f"{name}_f" for name in (*_COMPARED_STATES, "event")]
 KICKS = ("S1_natal_kick_velocity", "S2_natal_kick_velocity")
 _TOLERANCE = 1e-4  # Another kind of processor rounds differently.
 
@@ -37,8 +37,8 @@ def repeats(history: Columns, kicks: Sequence[float | None], row: pd.Series) -> 
 
 
 def same_end(history: Columns, other: Columns) -> bool:
-    """Say whether two histories end on the same fate."""
-    last = {name: other[name][-1] for name in (*FATE_NUMBERS, *FATE_STATES)}
+    """Say whether two histories end in the same state."""
+    last = {name: other[name][-1] for name in (*COMPARED_NUMBERS, *_COMPARED_STATES)}
     return _has_row(history, last, at_end=True)
 
 
@@ -49,10 +49,10 @@ def is_close(values: Any, others: Any) -> np.ndarray:
 
 
 def _has_row(history: Columns, row: Mapping[str, Any], at_end: bool) -> bool:
-    """Say whether a history has a row, or ends on one, with the fate that `row` holds."""
+    """Say whether a history has a row, or ends on one, with the values that `row` holds."""
     same = np.ones(len(history["time"]), dtype=bool)
-    for name in row.keys() & FATE_NUMBERS:
+    for name in row.keys() & COMPARED_NUMBERS:
         same &= is_close(history[name], row[name])
-    for name in row.keys() & FATE_STATES:
+    for name in row.keys() & _COMPARED_STATES:
         same &= history[name] == row[name]
     return bool(same[-1] if at_end else same.any())

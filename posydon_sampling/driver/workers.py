@@ -1,13 +1,21 @@
-"""Forked copies of a loaded simulator: they share its memory, and a lost one costs no reload."""
+"""Batches evolved by worker processes: local ones, or those of any `Executor`.
 
+Workers are forked from a loaded simulator: they share its memory, and a lost one costs no reload.
+"""
+
+import itertools
 import os
+import pickle
 import signal
 import sys
+import threading
 import time
 import traceback
+import uuid
 import weakref
 from collections import deque
 from collections.abc import Iterator
+from concurrent import futures
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import NoReturn
@@ -23,17 +31,18 @@ ATTEMPTS_IF_CRASHED = 4
 ATTEMPTS_IF_HUNG = 2
 
 _parent_ends: weakref.WeakSet[Connection] = weakref.WeakSet()
+_this_worker = threading.local()
 
 
-class ForkPool:
-    """Evolves batches in child processes, so that a binary that hangs or crashes fails alone.
+class LocalPool:
+    """Evolves batches in forked processes, so that a binary that hangs or crashes fails alone.
 
     Parameters
     ----------
     simulator : Evolver
         Loaded here, when the first batch arrives.
     size : int
-        How many children work at once.
+        How many workers work at once.
     time_limit : float
         Seconds allowed for one binary.
     """
@@ -43,27 +52,27 @@ class ForkPool:
         self._simulator = simulator
         self._time_limit = time_limit
         self._is_loaded = False
-        self._idle: list[_Child] = []
-        self._busy: dict[Connection, _Child] = {}
+        self._idle: list[_Worker] = []
+        self._busy: dict[Connection, _Worker] = {}
         self._retries: deque[tuple[Draws, int]] = deque()
 
     def run(self, batches: Iterator[Draws]) -> Iterator[Outcomes]:
-        """Yield the outcomes of all batches as they finish, taking a batch when a child is free."""
+        """Yield the outcomes of all batches as they finish; a free worker takes the next."""
         self._hand_out(batches)
         while self._busy:
-            deadline = min(child.started for child in self._busy.values()) + self._time_limit
+            deadline = min(worker.started for worker in self._busy.values()) + self._time_limit
             ready = wait(list(self._busy), min(max(deadline - time.monotonic(), 0), 3600))
             finished = []
-            for connection, child in list(self._busy.items()):
-                if connection in ready or time.monotonic() > child.started + self._time_limit:
-                    finished += self._collect(child)
+            for connection, worker in list(self._busy.items()):
+                if connection in ready or time.monotonic() > worker.started + self._time_limit:
+                    finished += self._collect(worker)
             self._hand_out(batches)
             yield from finished
 
     def close(self) -> None:
-        """End the children."""
-        for child in (*self._idle, *self._busy.values()):
-            child.end()
+        """End the workers."""
+        for worker in (*self._idle, *self._busy.values()):
+            worker.end()
         self._idle, self._busy = [], {}
         self._retries.clear()
 
@@ -75,26 +84,26 @@ class ForkPool:
             if not self._is_loaded:
                 self._simulator.load()
                 self._is_loaded = True
-            child = self._idle.pop() if self._idle else _Child(self._simulator)
-            child.start(draws, attempt)
-            self._busy[child.connection] = child
+            worker = self._idle.pop() if self._idle else _Worker(self._simulator)
+            worker.start(draws, attempt)
+            self._busy[worker.connection] = worker
 
-    def _collect(self, child: "_Child") -> list[Outcomes]:
-        """Take a child's answer; if it has none, try its binaries again one by one."""
-        del self._busy[child.connection]
-        answer, has_hung = None, not child.connection.poll()
+    def _collect(self, worker: "_Worker") -> list[Outcomes]:
+        """Take a worker's answer; if it has none, try its binaries again one by one."""
+        del self._busy[worker.connection]
+        answer, has_hung = None, not worker.connection.poll()
         if not has_hung:
             with suppress(EOFError, OSError):
-                answer = child.connection.recv()
+                answer = worker.connection.recv()
         if isinstance(answer, Outcomes):
-            self._idle.append(child)
+            self._idle.append(worker)
             return [answer]
-        status = child.end()
+        status = worker.end()
         if isinstance(answer, Exception):
             raise answer
-        draws = child.draws
-        if child.attempt < (ATTEMPTS_IF_HUNG if has_hung else ATTEMPTS_IF_CRASHED):
-            self._retries.extend((draws[i : i + 1], child.attempt + 1) for i in range(len(draws)))
+        draws = worker.draws
+        if worker.attempt < (ATTEMPTS_IF_HUNG if has_hung else ATTEMPTS_IF_CRASHED):
+            self._retries.extend((draws[i : i + 1], worker.attempt + 1) for i in range(len(draws)))
             return []
         if has_hung:
             reason = f"Not finished within binary_time_limit = {self._time_limit:g} s"
@@ -103,7 +112,7 @@ class ForkPool:
         return [self._simulator.abandon(draws, reason)]
 
 
-class _Child:
+class _Worker:
     """One forked process, and the batch that it was last given."""
 
     def __init__(self, simulator: Evolver) -> None:
@@ -119,7 +128,7 @@ class _Child:
 
     def start(self, draws: Draws, attempt: int) -> None:
         self.draws, self.attempt, self.started = draws, attempt, time.monotonic()
-        with suppress(OSError):  # A child that died while idle is noticed like any other.
+        with suppress(OSError):  # A worker that died while idle is noticed like any other.
             self.connection.send(draws)
 
 
@@ -155,3 +164,44 @@ def _answer(simulator: Evolver, draws: Draws) -> Outcomes | Exception:
         return error
     except Exception:
         return RuntimeError(f"A worker raised:\n{traceback.format_exc()}")
+
+
+class ExecutorPool:
+    """Like `LocalPool`: each of the executor's workers loads the simulator and forks once."""
+
+    def __init__(
+        self, simulator: Evolver, size: int, time_limit: float, executor: futures.Executor
+    ) -> None:
+        self.size = size
+        self._executor = executor
+        # Sent with every batch, but unpacked once per worker.
+        self._setup = (uuid.uuid4(), pickle.dumps(simulator), time_limit)
+        self._pending: set[futures.Future[Outcomes]] = set()
+
+    def run(self, batches: Iterator[Draws]) -> Iterator[Outcomes]:
+        """Yield the outcomes of all batches as they finish."""
+        try:
+            while True:
+                for draws in itertools.islice(batches, 2 * self.size - len(self._pending)):
+                    self._pending.add(self._executor.submit(_simulate, *self._setup, draws))
+                if not self._pending:
+                    return
+                finished, self._pending = futures.wait(self._pending, None, futures.FIRST_COMPLETED)
+                for future in finished:
+                    yield future.result()
+        except futures.BrokenExecutor as error:
+            raise ChildProcessError(
+                f"The executor broke down ({error}). Start the run again to go on."
+            ) from error
+
+    def close(self) -> None:
+        """Withdraw the batches that have not started."""
+        for future in self._pending:
+            future.cancel()
+
+
+def _simulate(run: uuid.UUID, simulator: bytes, time_limit: float, draws: Draws) -> Outcomes:
+    if getattr(_this_worker, "run", None) != run:
+        _this_worker.pool = LocalPool(pickle.loads(simulator), 1, time_limit)
+        _this_worker.run = run
+    return Outcomes.join(list(_this_worker.pool.run(iter([draws]))))

@@ -1,4 +1,4 @@
-"""What a run has to keep in order to go on, and the budget that may grow."""
+"""The description that is saved with a run, and the changes that keep the run from going on."""
 
 import dataclasses
 import re
@@ -7,7 +7,7 @@ from importlib import metadata
 from typing import Any
 
 from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.simulator import Outcomes, SimulatorFactory
+from posydon_sampling.driver.simulator import Outcomes, Simulator
 from posydon_sampling.studies.inputs import RELEASE, code_of, first_change, is_free, settings_of
 from posydon_sampling.studies.settings import SECTION, Settings
 from posydon_sampling.studies.study import Study
@@ -20,14 +20,14 @@ from posydon_tracks.ini.imports import imports
 _LIBRARIES = ("posydon", "numpy", "scipy", "scikit-learn", "pandas")
 
 
-def describe(ini: IniFile, study: Study, simulator_identity: Mapping[str, Any]) -> dict[str, Any]:
+def describe(ini: IniFile, study: Study, simulator_inputs: Mapping[str, Any]) -> dict[str, Any]:
     """Return what is saved of a run with its checkpoint and its population file."""
     sections = ini.as_dict() | {SECTION: dataclasses.asdict(study.settings)}
     return {
         "seed": study.seed,
         "metallicity": study.metallicity,
         "settings": settings_of(sections),
-        "inputs": {name: str(value) for name, value in simulator_identity.items()}
+        "inputs": {name: str(value) for name, value in simulator_inputs.items()}
         | code_of(sections),
         "budget": {
             "n": study.n,
@@ -54,15 +54,15 @@ def changed_setting(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str 
     return None
 
 
-def changed_input(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
-    """Name a change of code or data other than our own release, if the `saved` run knew them."""
-    if "inputs" not in saved:
-        return None
+def changed_by_user(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    """Name a change of the ini file, or of code or data that the `saved` run knew."""
+    if (change := changed_setting(saved, wanted)) or "inputs" not in saved:
+        return change
     return first_change(saved["inputs"] | {RELEASE: None}, wanted["inputs"] | {RELEASE: None})
 
 
 def changed_physics(
-    saved: Mapping[str, Any], sections: Sections, simulator_identity: Mapping[str, str]
+    saved: Mapping[str, Any], sections: Sections, simulator_inputs: Mapping[str, str]
 ) -> str | None:
     """Name a step, setting or file of `sections` that evolves a binary unlike the `saved` run."""
     steps = tuple(f"[{step.section}]" for step in imports(sections) if step.section != SECTION)
@@ -74,16 +74,11 @@ def changed_physics(
         }
         for settings in (_settings(saved), settings_of(sections))
     )
-    inputs, then = {**simulator_identity, **code_of(sections)}, saved.get("inputs", {})
+    inputs, then = {**simulator_inputs, **code_of(sections)}, saved.get("inputs", {})
     common = [name for name in inputs if name in then and name != RELEASE]
     return first_change(
         old | {name: then[name] for name in common}, new | {name: inputs[name] for name in common}
     )
-
-
-def obstacle(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
-    """Name what the user has changed since the `saved` run; None if nothing."""
-    return changed_setting(saved, wanted) or changed_input(saved, wanted)
 
 
 def changed_release(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
@@ -96,33 +91,29 @@ def changed_release(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str 
     return None
 
 
-class UnchangedSimulator:
+@dataclasses.dataclass
+class CheckedSimulator:
     """An `Evolver` that refuses to work if what it loads is not what the run's `description` says.
 
     A later metallicity, or a worker on another machine, loads long after the run was described.
     """
 
-    def __init__(
-        self,
-        new_simulator: SimulatorFactory,
-        ini: IniFile,
-        study: Study,
-        description: Mapping[str, Any],
-    ) -> None:
-        self._simulator = new_simulator(ini, study)
-        self._ini, self._study, self._description = ini, study, description
+    simulator: Simulator
+    ini: IniFile
+    study: Study
+    description: Mapping[str, Any]
 
     def load(self) -> None:
-        self._simulator.load()
-        saved, now = self._description, describe(self._ini, self._study, self._simulator.identity)
-        if change := first_change(saved["inputs"], now["inputs"]):
+        self.simulator.load()
+        now = describe(self.ini, self.study, self.simulator.inputs)
+        if change := first_change(self.description["inputs"], now["inputs"]):
             raise InputError(f"A worker found other inputs than the run began with: {change}.")
 
     def simulate(self, draws: Draws) -> Outcomes:
-        return self._simulator.simulate(draws)
+        return self.simulator.simulate(draws)
 
     def abandon(self, draws: Draws, reason: str) -> Outcomes:
-        return self._simulator.abandon(draws, reason)
+        return self.simulator.abandon(draws, reason)
 
 
 def _settings(saved: Mapping[str, Any]) -> dict[str, str]:

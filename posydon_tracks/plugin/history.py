@@ -19,6 +19,7 @@ Row = dict[str, Any]
 _STATE_COLUMNS = ("state", "S1_state", "S2_state")
 _CARRIED = ("eccentricity", "V_sys", "metallicity")
 _PLACEHOLDERS = {"event": None, "profile": None, "nearest_neighbour_distance": [np.nan] * 3}
+_HIGHEST_SPIN = np.nextafter(1, 0)
 _DONOR_COLUMNS = ("log_R", "log_L", "lg_wind_mdot", "surface_h1")
 
 
@@ -71,8 +72,10 @@ def history_rows(track: np.ndarray, columns: tuple[str, ...], entry: Row, flippe
 
 def changes_of_state(rows: Columns) -> np.ndarray:
     """Return booleans for the rows on either side of each change of state."""
-    changed = np.any([rows[name][1:] != rows[name][:-1] for name in _STATE_COLUMNS], axis=0)
-    return np.append(changed, False) | np.insert(changed, 0, False)
+    states, marked = np.array([rows[name] for name in _STATE_COLUMNS]), np.zeros(len(rows["time"]), bool)
+    marked[1:] = (states[:, 1:] != states[:, :-1]).any(axis=0)
+    marked[:-1] |= marked[1:]
+    return marked
 
 
 def _compact_object_columns(rows: Columns, star: int, first_spin: float | None) -> Columns:
@@ -83,13 +86,15 @@ def _compact_object_columns(rows: Columns, star: int, first_spin: float | None) 
     lg_transfer = rows["lg_mtransfer_rate"]
     supply = np.where(lg_transfer > ON_ABOVE, 10**lg_transfer, 0.0)
     supply += wind_capture_rate(*orbit, *donor)
-    accreted = np.minimum(supply, eddington_rate(states, masses, donor[-1]))
-    gained = np.maximum.accumulate(masses).tolist()
+    accreted = np.minimum(supply, eddington_rate(states.astype("U2"), masses, donor[-1]))
+    # POSYDON's formulae take one mass at a time, and it seldom changes.
+    gained, firsts, of_row = np.unique(np.maximum.accumulate(masses), True, True)
+    gained = gained.tolist()
     spins = [spin_stable_mass_transfer(first_spin, gained[0], mass) for mass in gained]
     return {
         f"S{star}_lg_mdot": np.log10(np.maximum(accreted, 10**OFF)),
-        f"S{star}_spin": np.minimum(np.array(spins, dtype=float), np.nextafter(1, 0)),
-        f"S{star}_log_R": np.log10(list(map(CO_radius, masses.tolist(), states))),
+        f"S{star}_spin": np.minimum(np.array(spins, dtype=float), _HIGHEST_SPIN)[of_row],
+        f"S{star}_log_R": np.log10(list(map(CO_radius, gained, states[firsts])))[of_row],
     }
 
 

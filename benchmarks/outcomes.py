@@ -41,6 +41,8 @@ def evolve_all(ini: IniFile, n: int) -> pd.DataFrame:
             for x in (binary.star_1, binary.star_2)
         ]
         found = getattr(binary, f"interp_class_{step.removeprefix('step_')}", None)
+        if step == "step_SN":
+            found = tuple(getattr(x, "SN_type", None) for x in (binary.star_1, binary.star_2))
         binary.course.append((step, found, binary.state in ("merged", "disrupted"), *kinds))
 
     properties.extra_pre_step, properties.extra_post_step = reseed, note
@@ -72,7 +74,7 @@ def cause(stock: list[tuple], ours: list[tuple]) -> str:
         if theirs[0] != own[0]:
             return f"sent to {own[0]}, not {theirs[0]}"
         if theirs[1] != own[1]:
-            return f"class in {own[0]}"
+            return f"{'supernova type' if own[0] == 'step_SN' else 'class'} in {own[0]}"
         if theirs != own:
             return f"{'survival' if theirs[2] != own[2] else 'remnant type'} in {own[0]}"
     return "a failure" if len(stock) != len(ours) else "the final orbit"
@@ -111,6 +113,16 @@ def main() -> None:
     print(f"{changed.sum()} binaries end otherwise. Net change of each outcome:")
     table = net[0].sub(net[1], fill_value=0).astype(int).assign(binaries=causes.value_counts())
     print(table.to_string())
+    for name, step in [("class", "step_HMS_HMS"), ("first supernova", "step_SN")]:
+        firsts = (
+            pd.Series(
+                [next((str(x[1]) for x in course if x[0] == step), "") for course in run["course"]]
+            )
+            for run in (stock, ours)
+        )
+        print(
+            f"\n{pd.crosstab(*firsts, rownames=[f'stock {name}'], colnames=['default']).to_string()}"
+        )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ _DOUBT_OF_CHORD, _DOUBT_PER_DEX = 0.2, 0.3
 _N_TRIED = 48
 
 
-class Budget(NamedTuple):
+class MassBudget(NamedTuple):
     """Per step between two rows; masses are in Msun."""
 
     donor: np.ndarray  # 0 or 1
@@ -40,9 +40,9 @@ def _layout(columns: tuple[str, ...]) -> np.ndarray:
     return positions(columns, ["S1_lg_wind_mdot", "S2_lg_wind_mdot", *OVERFLOWS]).reshape(2, 2)
 
 
-def mass_budget(track: np.ndarray, columns: Sequence[str]) -> Budget:
+def mass_budget(track: np.ndarray, columns: Sequence[str]) -> MassBudget:
     """Return the budget of each step of a run."""
-    return Budget(*_mass_budget(track, _layout(tuple(columns))))
+    return MassBudget(*_mass_budget(track, _layout(tuple(columns))))
 
 
 def imbalance(track: np.ndarray, columns: Sequence[str]) -> float:

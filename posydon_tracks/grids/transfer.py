@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from posydon_tracks.grids.flicker import averaged_flicker
-from posydon_tracks.grids.mass_budget import Budget, likeliest_mass, mass_budget
+from posydon_tracks.grids.mass_budget import MassBudget, likeliest_mass, mass_budget
 from posydon_tracks.grids.rate_curves import STEEP, rate_curve, shares_moved
 from posydon_tracks.physics.columns import (
     FED_BY_TRANSFER,
@@ -82,7 +82,7 @@ def rebuild_transfer(
 
 @njit(cache=True, error_model="numpy")
 def _added_rows(
-    track: np.ndarray, lacks_rows: np.ndarray, budget: Budget, layout: _Layout
+    track: np.ndarray, lacks_rows: np.ndarray, budget: MassBudget, layout: _Layout
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the step of each new row, and the rows."""
     rate, given = track[:, RATE], budget.loss - budget.wind
@@ -96,14 +96,15 @@ def _added_rows(
         straight = mass_moved(duration, lg_start, lg_end)
         expected = duration * mean_rate(lg_start, lg_end)
         mass = likeliest_mass(given[step], budget.doubt[step], expected, abs(lg_end - lg_start))
+        # Without Kolb's tail a rate switches within one of the code's steps, which hides no peak.
+        switches = straight == 0 and not has_tail
+        mass = min(mass, duration * 10 ** max(lg_start, lg_end)) if switches else mass
         doubt, missing = budget.doubt[step], abs(mass - straight)
         # A rate that keeps every digit was held by the code, and hides no dip.
         is_held = lg_start == lg_end and mass < straight
-        # Without Kolb's tail a rate can switch at a row; only missing mass tells that it did not.
-        is_switch = straight == 0 and not has_tail and given[step] < 2 * doubt
-        if is_held or is_switch or budget.loss[step] == 0:
+        if is_held or budget.loss[step] == 0:
             rebuild = False
-        elif lacks_rows[step]:
+        elif lacks_rows[step] and not switches:
             rebuild = missing > _BALANCED * mass or abs(lg_end - lg_start) > STEEP
         else:
             # In one step of a stellar code, the rate at one end moves the mass.

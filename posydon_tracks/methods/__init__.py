@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from posydon_tracks.base.checks import require_known
 
 if TYPE_CHECKING:
-    from posydon_tracks.methods.base import Method
+    from posydon_tracks.methods.base import TrackMethod
 
 DEFAULT_METHOD = "aligned"
 METHODS = {
@@ -18,7 +18,7 @@ METHODS = {
 """The module and class of each method; a method is imported when it is first used."""
 
 
-def method_class(name: str) -> "type[Method]":
+def method_class(name: str) -> "type[TrackMethod]":
     """Return the class of the method with this name."""
     require_known(name, METHODS, "method")
     module, class_name = METHODS[name]

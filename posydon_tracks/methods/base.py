@@ -9,11 +9,11 @@ from scipy.spatial import KDTree
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.space import Space
 
-Settings = dict[str, np.ndarray]
+FittedArrays = dict[str, np.ndarray]
 """What a method learns from a grid; it is saved with the model."""
 
 
-class Blend(NamedTuple):
+class BlendedTracks(NamedTuple):
     """Tracks as a method makes them, before the constraints."""
 
     values: np.ndarray  # (n_rows, n_columns)
@@ -25,7 +25,7 @@ class Blend(NamedTuple):
     quality: np.ndarray  # (n,)
 
 
-class Method(ABC):
+class TrackMethod(ABC):
     """A way of classifying binaries and of making their tracks.
 
     Classes are given as labels, which are positions in `class_names`. `points` are the
@@ -35,24 +35,24 @@ class Method(ABC):
     starts_exactly = False
     """Whether a track's first row has the binary's own masses and period."""
 
-    def __init__(self, grid: Grid, space: Space, settings: Settings) -> None:
+    def __init__(self, grid: Grid, space: Space, fitted: FittedArrays) -> None:
         self.grid = grid
         self.points = space.points(grid.initial)
-        self.settings = settings
+        self.fitted = fitted
         self.class_names, self.labels = np.unique(grid.classes, return_inverse=True)
         self.neighbours = ClassNeighbours(self.points, self.labels)
 
     @classmethod
     @abstractmethod
-    def tune(cls, grid: Grid, space: Space) -> Settings:
-        """Choose the method's settings from the grid's own nodes."""
+    def tune(cls, grid: Grid, space: Space) -> FittedArrays:
+        """Return what the method learns from the grid's own nodes."""
 
     @abstractmethod
     def class_probabilities(self, initial: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Return the probability of each class, (n, n_classes)."""
 
     @abstractmethod
-    def blend(self, initial: np.ndarray, points: np.ndarray, labels: np.ndarray) -> Blend:
+    def blend(self, initial: np.ndarray, points: np.ndarray, labels: np.ndarray) -> BlendedTracks:
         """Make tracks for binaries of classes that have tracks."""
 
 

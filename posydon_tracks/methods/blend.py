@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from posydon_tracks.methods.shapes import Shapes
+from posydon_tracks.methods import tuning
+from posydon_tracks.methods.shapes import TrackShapes
 from posydon_tracks.methods.warp import match_rows
-from posydon_tracks.methods.weights import Weighting
+from posydon_tracks.methods.weights import NeighbourWeights
 from posydon_tracks.physics.columns import (
     COLUMNS,
     DEPLETED,
@@ -20,9 +21,6 @@ from posydon_tracks.physics.columns import (
     Kind,
 )
 
-_MARGIN = 0.5  # by which smooth columns may be extrapolated, as they are stored
-_LARGEST_STRETCH = 1.0  # in the logarithm of a step, beyond that of the whole track
-
 
 def column_limits(columns: Sequence[str]) -> np.ndarray:
     """Return three limits per column, (3, n_columns), which keep the blend a possible track.
@@ -31,11 +29,14 @@ def column_limits(columns: Sequence[str]) -> np.ndarray:
     range of the neighbours by the second, but not the template's side of the third, so that a
     star passes through the template's states.
     """
-    largest = {Kind.SWITCHED: 2.0, Kind.HUGE: 5.0}
+    largest = {Kind.SWITCHED: tuning.LARGEST_RATE_CHANGE, Kind.HUGE: tuning.LARGEST_HUGE_CHANGE}
     limits = np.full((3, len(columns)), np.inf, dtype=np.float32)
     for position, name in enumerate(columns):
         is_smooth = name in QUANTITIES or COLUMNS[name].kind is Kind.INNER_MASS
-        limits[:2, position] = largest.get(COLUMNS[name].kind, 1e30), _MARGIN if is_smooth else 0.0
+        limits[:2, position] = (
+            largest.get(COLUMNS[name].kind, 1e30),
+            tuning.BLEND_MARGIN if is_smooth else 0.0,
+        )
         if COLUMNS[name].kind is Kind.ABUNDANCE:
             limits[2, position] = DEPLETED
         elif name.endswith("center_gamma"):
@@ -49,17 +50,13 @@ def blend_tracks(
     stored: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
-    shapes: Shapes,
-    weighting: Weighting,
+    shapes: TrackShapes,
+    weighting: NeighbourWeights,
     limits: np.ndarray,
     offsets: np.ndarray,
     values: np.ndarray,
-) -> np.ndarray:
-    """Fill `values` with tracks whose time column holds the step that leads to each row.
-
-    Returns how much the neighbours disagree on each step, (n_rows,).
-    """
-    doubts = np.zeros(len(values))
+) -> None:
+    """Fill `values` with tracks whose time column holds the step that leads to each row."""
     for query in range(len(weighting.nodes)):
         nodes, weights = weighting.nodes[query], weighting.weights[query]
         time = times[starts[nodes[0]] : stops[nodes[0]]]
@@ -70,18 +67,15 @@ def blend_tracks(
         track = values[offsets[query] : offsets[query + 1]]
         _blend_values(rows, stored, starts[others], places, weights, limits, track)
 
-        stretch, doubt = np.zeros(len(time)), doubts[offsets[query] : offsets[query + 1]]
+        stretch = np.zeros(len(time))
         for k, other in enumerate(others):
-            _add_steps(
-                time, times[starts[other] : stops[other]], places[k], weights[k], stretch, doubt
-            )
+            _add_steps(time, times[starts[other] : stops[other]], places[k], weights[k], stretch)
         for row in range(len(time)):
             track[row, TIME] = (time[row] - time[max(row - 1, 0)]) * np.exp(stretch[row])
         for at in range(MASS_1, PERIOD + 1):
             track[0, at] = 0.0
         for at in (MASS_1, MASS_2):
             _keep_directions(rows[:, at], track[:, at])
-    return doubts
 
 
 @njit(cache=True)
@@ -156,21 +150,15 @@ def _clip(value: np.float32, low: np.float32, high: np.float32) -> np.float32:
 
 @njit(cache=True, error_model="numpy")
 def _add_steps(
-    time: np.ndarray,
-    other: np.ndarray,
-    places: np.ndarray,
-    weight: float,
-    stretch: np.ndarray,
-    doubt: np.ndarray,
+    time: np.ndarray, other: np.ndarray, places: np.ndarray, weight: float, stretch: np.ndarray
 ) -> None:
     """Add the weighted logarithm of how much longer each step takes in a neighbour."""
     overall = np.log(other[-1] / time[-1])
     for row in range(1, len(time)):
         step = _age(other, places[0, row]) - _age(other, places[1, row - 1])
         excess = np.log(step / (time[row] - time[row - 1])) - overall if step > 0 else 0.0
-        excess = min(_LARGEST_STRETCH, max(-_LARGEST_STRETCH, excess))
+        excess = min(tuning.LARGEST_STRETCH, max(-tuning.LARGEST_STRETCH, excess))
         stretch[row] += weight * (overall + excess)
-        doubt[row] += abs(weight) * excess**2
 
 
 @njit(cache=True)

@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from posydon_tracks.grids.grid import Grid
+from posydon_tracks.methods import tuning
 from posydon_tracks.physics.columns import (
     BASIC_COLUMNS,
     DEPLETED,
@@ -24,13 +25,6 @@ from posydon_tracks.tracks.lobes import fillings, log_lobes
 
 STAGES = ("birth", "main sequence", "whole life")
 
-# All in dex of the lobe.
-_SHARPNESS = (0.1, 0.02, 0.005)  # of the bounds, which are tightened in turn
-_BEND = 0.05  # the usual second difference of a border from one grid mass to the next
-_WIDENING = 0.1  # the usual effect of the mass ratio
-_SCATTER = 0.01  # of a measurement
-_NEAR = 0.3  # an orbit wider than this beyond a border is too unlike those on it
-_THRESHOLD = 0.02  # how far from a filling of 1 a code may put the start of overflow
 _BATCH = 2048
 
 
@@ -92,7 +86,7 @@ def _stages(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
             overflows[1, nodes] = np.logical_or.reduceat(is_over & is_young, firsts)
             fullest[1, nodes] = np.maximum.reduceat(np.where(is_young, filling, -np.inf), firsts)
     overflows[1] &= hydrogen >= 0
-    return overflows, np.where(overflows | ~(fullest > -_NEAR), np.nan, fullest)
+    return overflows, np.where(overflows | ~(fullest > -tuning.BORDER_REACH), np.nan, fullest)
 
 
 def _fit(
@@ -100,25 +94,32 @@ def _fit(
 ) -> np.ndarray:
     """Return the coefficients of the smooth border that best meets bounds and measurements."""
     n_knots = basis.shape[1] // 2
-    bend = np.diff(np.eye(n_knots), 2, axis=0) / _BEND
-    prior = np.kron(np.eye(2), bend.T @ bend) + np.diag(np.repeat([1e-6, _WIDENING**-2], n_knots))
+    bend = np.diff(np.eye(n_knots), 2, axis=0) / tuning.BORDER_BEND
+    prior = np.kron(np.eye(2), bend.T @ bend) + np.diag(
+        np.repeat([1e-6, tuning.BORDER_WIDENING**-2], n_knots)
+    )
     side, is_measured = np.where(overflows, 1.0, -1.0), np.isfinite(fullest)
     measured = np.where(is_measured, lobes + fullest, 0.0)
 
     def cost(scaled: np.ndarray, sharpness: float) -> tuple[float, np.ndarray]:
-        coefficients, threshold = scaled[:-1] * _SCATTER, scaled[-1] * _SCATTER
+        coefficients, threshold = (
+            scaled[:-1] * tuning.BORDER_SCATTER,
+            scaled[-1] * tuning.BORDER_SCATTER,
+        )
         border, pull = basis @ coefficients, prior @ coefficients
         margin = side * (border - lobes) / sharpness
-        miss = is_measured * (border + threshold - measured) / _SCATTER
+        miss = is_measured * (border + threshold - measured) / tuning.BORDER_SCATTER
         robust = np.hypot(1, miss)
         total = np.logaddexp(0, -margin).sum() + robust.sum()
-        total += (coefficients @ pull + (threshold / _THRESHOLD) ** 2) / 2
-        force = miss / robust / _SCATTER
+        total += (coefficients @ pull + (threshold / tuning.BORDER_THRESHOLD) ** 2) / 2
+        force = miss / robust / tuning.BORDER_SCATTER
         slopes = basis.T @ (force - side * expit(-margin) / sharpness) + pull
-        return total, np.append(slopes, force.sum() + threshold / _THRESHOLD**2) * _SCATTER
+        return total, np.append(
+            slopes, force.sum() + threshold / tuning.BORDER_THRESHOLD**2
+        ) * tuning.BORDER_SCATTER
 
     start = np.quantile(lobes, overflows.mean())
-    found = np.append(np.repeat([start, 0.0], n_knots), 0.0) / _SCATTER
-    for sharpness in _SHARPNESS:
+    found = np.append(np.repeat([start, 0.0], n_knots), 0.0) / tuning.BORDER_SCATTER
+    for sharpness in tuning.BORDER_WIDTHS:
         found = minimize(cost, found, args=(sharpness,), jac=True, method="L-BFGS-B").x
-    return found[:-1] * _SCATTER
+    return found[:-1] * tuning.BORDER_SCATTER

@@ -8,7 +8,7 @@ from scipy.spatial import Delaunay, QhullError
 
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.space import Space
-from posydon_tracks.methods.base import Blend, Settings
+from posydon_tracks.methods.base import BlendedTracks, FittedArrays
 from posydon_tracks.methods.changepoint_search import blend_changepoints
 from posydon_tracks.methods.nearest import Nearest
 from posydon_tracks.physics.columns import OFF, QUANTITIES, RATE, TIME, Kind, of_kind, positions
@@ -28,16 +28,16 @@ class Changepoint(Nearest):
     """Blends changepoints with barycentric weights in one triangulation per class."""
 
     @classmethod
-    def tune(cls, grid: Grid, space: Space) -> Settings:
+    def tune(cls, grid: Grid, space: Space) -> FittedArrays:
         """Choose, on held-out nodes, the number of changepoints per class and quantity, and
         which of each star's radius, luminosity and temperature follows from the other two."""
         names, labels = np.unique(grid.classes, return_inverse=True)
-        settings, points = super().tune(grid, space), space.points(grid.initial)
-        counts = settings["n_changepoints"] = np.full((len(names), len(grid.columns)), _USUAL_COUNT)
-        derived = settings["derived"] = np.zeros((len(names), 2), dtype=np.int64)
+        fitted, points = super().tune(grid, space), space.points(grid.initial)
+        counts = fitted["n_changepoints"] = np.full((len(names), len(grid.columns)), _USUAL_COUNT)
+        derived = fitted["derived"] = np.zeros((len(names), 2), dtype=np.int64)
 
         held = grid.held_out(_HELD_OUT_SHARE, _MOST_HELD_OUT)
-        rest = cls(grid.subset(~held), space, settings)
+        rest = cls(grid.subset(~held), space, fitted)
         for label in np.unique(labels[held]):
             nodes = np.flatnonzero(held & (labels == label))
             true = grid.tracks(nodes).select([name for name in QUANTITIES if name in grid.columns])
@@ -48,7 +48,7 @@ class Changepoint(Nearest):
             for star in (0, 1):
                 surface = positions(true.columns[1:], [f"S{star + 1}_{x}" for x in _SURFACE])
                 derived[label, star] = errors.min(axis=0)[surface].argmax()
-        return settings
+        return fitted
 
     def _errors_by_count(self, true: Tracks, nodes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return the typical pointwise error in dex, (n_counts, n_quantities)."""
@@ -81,20 +81,22 @@ class Changepoint(Nearest):
             nodes[asked] = self.neighbours.members[label][triangulation.simplices[simplices]]
         return nodes, _normalised(weights)
 
-    def blend(self, initial: np.ndarray, points: np.ndarray, labels: np.ndarray) -> Blend:
+    def blend(self, initial: np.ndarray, points: np.ndarray, labels: np.ndarray) -> BlendedTracks:
         nodes, weights = self.vertices(points, labels)
-        counts = self.settings["n_changepoints"][labels]
+        counts = self.fitted["n_changepoints"][labels]
         tracks = self._blend_columns(self.grid.columns, nodes, weights, counts)
         for star in (0, 1):
             surface = positions(tracks.columns, [f"S{star + 1}_{name}" for name in _SURFACE])
             if surface.min() >= 0:
-                derived = np.repeat(self.settings["derived"][labels, star], tracks.lengths)
+                derived = np.repeat(self.fitted["derived"][labels, star], tracks.lengths)
                 excess = tracks.values[:, surface] @ _SURFACE_POWERS - self.grid.log_teff_sun[star]
                 rows = np.arange(len(derived))
                 tracks.values[rows, surface[derived]] -= excess / _SURFACE_POWERS[derived]
         order = np.argsort(-weights, axis=1)
         nodes, weights = (np.take_along_axis(table, order, axis=1) for table in (nodes, weights))
-        return Blend(tracks.values, tracks.offsets, nodes, weights, self.lifetime_spread(nodes))
+        return BlendedTracks(
+            tracks.values, tracks.offsets, nodes, weights, self.lifetime_spread(nodes)
+        )
 
     def _blend_columns(
         self, columns: tuple[str, ...], nodes: np.ndarray, weights: np.ndarray, counts: np.ndarray

@@ -7,14 +7,14 @@ import numpy as np
 from posydon_tracks.grids.final_values import STAR_VALUES, FinalValues
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.methods.envelopes import blend_envelopes
-from posydon_tracks.methods.remnants import FINAL_STAR, Remnants
+from posydon_tracks.methods.remnants import FINAL_STAR, RemnantInterpolator
 from posydon_tracks.physics.columns import BASIC_COLUMNS, positions
 
 _OF_STARS = [f"S{star}_{name}" for star in (1, 2) for name in (*FINAL_STAR, "log_R")]
 _MASS, _LOG_R = FINAL_STAR.index("mass"), len(FINAL_STAR)
 
 
-class Ends:
+class FinalValueInterpolator:
     """Predicts the `FinalValues` of a grid's binaries from the ends of their tracks."""
 
     def __init__(self, grid: Grid) -> None:
@@ -30,7 +30,7 @@ class Ends:
         last_rows = replace(grid, starts=grid.stops - 1).rows(moving, columns)[0]
         stars[moving] = _stars(last_rows, positions(columns, _OF_STARS))
         self._masses = stars[..., _MASS].copy()
-        self._remnants = Remnants(grid.final, stars[..., :_LOG_R].copy())
+        self._remnants = RemnantInterpolator(grid.final, stars[..., :_LOG_R].copy())
 
     def predict(self, last_rows: np.ndarray, nodes: np.ndarray, weights: np.ndarray) -> FinalValues:
         """Return the final values of tracks with these last rows, which are in the grid's order.

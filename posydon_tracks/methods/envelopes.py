@@ -4,12 +4,12 @@ import numpy as np
 from numba import njit
 
 from posydon_tracks.grids.final_values import ENVELOPE_VALUES, STAR_VALUES
+from posydon_tracks.methods import tuning
 
 _IS_MASS = np.array([name.startswith(("m_core", "co_core")) for name in STAR_VALUES])
 _IS_RADIUS = np.array([name.startswith("r_core") for name in STAR_VALUES])
 _IS_ABUNDANCE = np.array([name.startswith("avg_c") for name in STAR_VALUES])
 _N_ENVELOPE = len(ENVELOPE_VALUES)
-_MARGIN = 0.1  # by which a logarithm may leave the range of the neighbours
 
 
 @njit(cache=True, error_model="numpy")
@@ -56,4 +56,6 @@ def _geometric_blend(values: np.ndarray, weights: np.ndarray) -> float:
         apart = np.log(values[k] / base)
         if np.isfinite(apart):
             change, least, most = change + weights[k] * apart, min(least, apart), max(most, apart)
-    return base * np.exp(min(most + _MARGIN, max(least - _MARGIN, change)))
+    return base * np.exp(
+        min(most + tuning.ENVELOPE_MARGIN, max(least - tuning.ENVELOPE_MARGIN, change))
+    )

@@ -7,18 +7,18 @@ from scipy.spatial import KDTree
 
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.space import Space
-from posydon_tracks.methods.base import Blend, Method, Settings
+from posydon_tracks.methods.base import BlendedTracks, FittedArrays, TrackMethod
 
 _MAX_VOTERS = 20
 _N_SPLITS = 10
 _HELD_OUT_SHARE = 0.1
 
 
-class Nearest(Method):
+class Nearest(TrackMethod):
     """Classifies by the k nearest nodes with inverse-square weights, and copies a track."""
 
     @classmethod
-    def tune(cls, grid: Grid, space: Space) -> Settings:
+    def tune(cls, grid: Grid, space: Space) -> FittedArrays:
         """Choose k by Monte Carlo cross-validation."""
         points, labels = space.points(grid.initial), np.unique(grid.classes, return_inverse=True)[1]
         n_held = int(_HELD_OUT_SHARE * len(grid))
@@ -36,14 +36,16 @@ class Nearest(Method):
         return KDTree(self.points)
 
     def class_probabilities(self, initial: np.ndarray, points: np.ndarray) -> np.ndarray:
-        votes = _votes(self.tree, self.labels, points, int(self.settings["n_voters"])).sum(axis=1)
+        votes = _votes(self.tree, self.labels, points, int(self.fitted["n_voters"])).sum(axis=1)
         return votes / votes.sum(axis=1, keepdims=True)
 
-    def blend(self, initial: np.ndarray, points: np.ndarray, labels: np.ndarray) -> Blend:
+    def blend(self, initial: np.ndarray, points: np.ndarray, labels: np.ndarray) -> BlendedTracks:
         nodes = self.neighbours.nearest(points, labels, 4)[1]
         tracks = self.grid.tracks(nodes[:, 0])
         quality = self.lifetime_spread(nodes)
-        return Blend(tracks.values, tracks.offsets, nodes[:, :1], np.ones((len(nodes), 1)), quality)
+        return BlendedTracks(
+            tracks.values, tracks.offsets, nodes[:, :1], np.ones((len(nodes), 1)), quality
+        )
 
     def lifetime_spread(self, nodes: np.ndarray) -> np.ndarray:
         """Return the scatter in dex of the lifetimes of `nodes`, (n, k) with -1 for none."""

@@ -9,7 +9,8 @@ from numba import njit
 from scipy.spatial import KDTree
 
 from posydon_tracks.grids.final_values import NO_REMNANT, REMNANT_VALUES, FinalValues
-from posydon_tracks.methods.kriging import Kernel, covariances, fading, kriging_weights
+from posydon_tracks.methods import tuning
+from posydon_tracks.methods.kriging import covariances, fading, kriging_weights
 from posydon_tracks.physics.constants import MSUN, C, G
 
 FINAL_STAR = ("co_core_mass", "mass", "log_total_angular_momentum", "he_core_mass")
@@ -20,19 +21,11 @@ _REMNANT_MASS, _REMNANT_SPIN = (REMNANT_VALUES.index(name) for name in ("mass", 
 _IS_EJECTED = np.array([name.endswith("_ej") for name in REMNANT_VALUES])
 _IS_MASS = _IS_EJECTED | np.isin(REMNANT_VALUES, ["m_disk_accreted", "m_disk_radiated", "M4"])
 
-# Units in which a difference of one matters about equally: of ln masses, and dex of spin.
-_PER_UNIT = np.array([10.0, 3.0, 2.0, 3.0])
 _LEAST_CORE = 0.05  # Msun
-_LOG_SPINS = (-7.0, 1.5)  # of c J / (G M^2); a star's spin beyond these makes no difference
 _LOG_SPIN_UNIT = np.log10(G * MSUN**2 / C)
-_SAME_STAR = 0.01  # wide orbits leave many copies of one star, which would crowd out the others
-_SAME_SPIN = 0.5  # dex
-_N_STARS = 26
-_KERNEL = Kernel(1.0, 1.0, 0.5, slope=1.0, mass_slopes=(1.0, 1.0))
-_VOTE_NOISE, _VALUE_NOISE = 0.05, 0.01
 
 
-class Remnants:
+class RemnantInterpolator:
     """Predicts remnants from the `FINAL_STAR` values of a grid's nodes, (n_nodes, 2, 4)."""
 
     def __init__(self, final: FinalValues, stars: np.ndarray) -> None:
@@ -42,7 +35,7 @@ class Remnants:
         self._values = final.remnants.reshape(len(places), *final.remnants.shape[2:])
         self._types = final.remnant_types.reshape(len(places), -1)
         pool = np.flatnonzero(self._collapses)
-        self._pool = pool[np.unique((places[pool] / _SAME_STAR).round(), True, axis=0)[1]]
+        self._pool = pool[np.unique((places[pool] / tuning.SAME_STAR).round(), True, axis=0)[1]]
         self._tree = KDTree(places[self._pool, :3])
 
     def predict(
@@ -57,7 +50,7 @@ class Remnants:
         places = _places(stars)
         collapses = _collapsing(places, nodes, weights, self._collapses, self._node_places)
         if collapses.any():
-            places, n_stars = places[collapses], min(_N_STARS, len(self._pool))
+            places, n_stars = places[collapses], min(tuning.CANDIDATES, len(self._pool))
             near = self._pool[self._tree.query(places[:, :3], n_stars)[1]].reshape(-1, n_stars)
             known = self._node_places.reshape(-1, 4), self._stars, self._types, self._values
             values[collapses], types[collapses] = _krige(places, stars[collapses], near, *known)
@@ -67,8 +60,8 @@ class Remnants:
 def _places(stars: np.ndarray) -> np.ndarray:
     places = np.log(np.fmax(stars, _LEAST_CORE))
     log_spin = stars[..., _SPIN] - 2 * np.log10(stars[..., _MASS]) - _LOG_SPIN_UNIT
-    places[..., _SPIN] = np.fmin(np.fmax(log_spin, _LOG_SPINS[0]), _LOG_SPINS[1])
-    return places * _PER_UNIT
+    places[..., _SPIN] = np.fmin(np.fmax(log_spin, tuning.LOG_SPINS[0]), tuning.LOG_SPINS[1])
+    return places * tuning.FINAL_STAR_SCALES
 
 
 @njit(cache=True)
@@ -93,7 +86,10 @@ def _collapsing(
                 spins = node_places[:, star, _SPIN][nodes[query][voting]]
                 order = np.argsort(spins)
                 median = spins[order[np.argmax(np.cumsum(votes[order]) >= votes.sum() / 2)]]
-                if abs(places[query, star, _SPIN] - median) > _SAME_SPIN * _PER_UNIT[_SPIN]:
+                if (
+                    abs(places[query, star, _SPIN] - median)
+                    > tuning.SAME_SPIN * tuning.FINAL_STAR_SCALES[_SPIN]
+                ):
                     places[query, star, _SPIN] = median
     return found
 
@@ -112,7 +108,7 @@ def _krige(
     types = np.zeros(values.shape[:2], dtype=np.uint8)
     for query, place in enumerate(places):
         near = nearest[query]
-        votes = _weights(place, near, known_places, _VOTE_NOISE)
+        votes = _weights(place, near, known_places, tuning.REMNANT_TYPE_NOISE)
         alike, weights = near[:0], votes
         for model in range(values.shape[1]):
             their_types = known_types[:, model][near]
@@ -123,7 +119,7 @@ def _krige(
                 continue
             if not np.array_equal(near[their_types == kind], alike):
                 alike = near[their_types == kind]
-                weights = _weights(place, alike, known_places, _VALUE_NOISE)
+                weights = _weights(place, alike, known_places, tuning.REMNANT_NOISE)
             theirs, at_border = known_values[:, model], len(alike) < len(near)
             _blend(
                 stars[query], known_stars, theirs, alike, weights, at_border, values[query, model]
@@ -135,7 +131,7 @@ def _krige(
 def _weights(place: np.ndarray, near: np.ndarray, places: np.ndarray, noise: float) -> np.ndarray:
     noises = np.full(len(near), noise)
     noises[0] *= fading(place, places[near[0]])
-    return kriging_weights(covariances(place, near, places, _KERNEL), noises)
+    return kriging_weights(covariances(place, near, places, tuning.REMNANT_KERNEL), noises)
 
 
 @njit(cache=True, error_model="numpy")

@@ -1,4 +1,4 @@
-"""What the aligned method keeps of each node: its curve's corners, its totals and its traits."""
+"""What the aligned method keeps of each node: its curve's corners, its totals and its features."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from posydon_tracks.grids.grid import Grid
+from posydon_tracks.methods import tuning
 from posydon_tracks.methods.kriging import squared_distance
 from posydon_tracks.physics.columns import (
     DEPLETED,
@@ -19,62 +20,40 @@ from posydon_tracks.physics.columns import (
 )
 from posydon_tracks.tracks.between_rows import mass_moved, transfer_balance, transfer_totals
 
-MAX_CORNERS = 32
 N_TOTALS = 4
 LIFETIME, ONSET, OVERFLOW_TIME, TRANSFERRED_MASS = range(N_TOTALS)
 
-# A track is a curve in these stored columns, then its age and its transfer rate. The factors
-# make a step of one about equally significant in each.
-_COORDINATES = {
-    "S1_log_L": 2.0,
-    "S1_log_R": 2.0,
-    "S2_log_L": 0.5,
-    "S2_log_R": 1.0,
-    "S1_mass": 2.0,
-    "S2_mass": 1.0,
-    "orbital_period": 0.5,
-    "S1_center_h1": 1.0,
-    "S1_center_he4": 2.0,
-}
-_LOG_L, _LOG_R, _LOG_R_2, _CENTRAL_H, _CENTRAL_HE = 0, 1, 3, 7, 8
-_AGE, IS_ON, _LG_RATE = range(len(_COORDINATES), len(_COORDINATES) + 3)
+_SCALES = np.array(list(tuning.CURVE_SCALES.values()))
+_AGE, IS_ON, _LG_RATE = range(len(tuning.CURVE_SCALES), len(tuning.CURVE_SCALES) + 3)
 _N_RELATIVE = 4  # the first ones count from the track's first row
-_AGE_FACTOR, _ON_FACTOR, _RATE_FACTOR = 2.0, 2.0, 0.2
-_CORNER_TOLERANCE = 0.02
-_N_TRAITS = 18
-_ONSET_SHARE = 0.1  # of the transferred mass, at which the onset is timed
-_ONSET_PADDING = 0.5  # lifetimes added to that age, whose logarithm would plunge towards birth
-_TELLING_SHARE = 0.01  # of the transferred mass; an episode that moves less does not matter
 
 
-class Shapes(NamedTuple):
+class TrackShapes(NamedTuple):
     """Per node, except `arc`."""
 
     arc: np.ndarray  # (n_rows,): length along the curve
     n_corners: np.ndarray  # (n,)
-    corner_rows: np.ndarray  # (n, MAX_CORNERS), counted from the node's first row
-    corners: np.ndarray  # (n, n_coordinates, MAX_CORNERS)
+    corner_rows: np.ndarray  # (n, tuning.MOST_CORNERS), counted from the node's first row
+    corners: np.ndarray  # (n, n_coordinates, tuning.MOST_CORNERS)
     totals: np.ndarray  # (n, N_TOTALS): log10 of three times and a share of M1; NaN for none
-    residuals: np.ndarray  # the totals without their trend in M1
     balance: np.ndarray  # (n,): see `transfer_balance`
-    traits: np.ndarray  # (n, n_traits): alike for tracks of like shape; also without that trend
+    features: np.ndarray  # (n, n_features): alike for tracks of like shape
 
 
-def describe(grid: Grid) -> Shapes:
+def describe(grid: Grid) -> TrackShapes:
     """Return the shapes of all nodes."""
     n = len(grid)
-    shapes = Shapes(
+    shapes = TrackShapes(
         np.zeros(len(grid.times), dtype=np.float32),
         np.zeros(n, dtype=np.int64),
-        np.zeros((n, MAX_CORNERS), dtype=np.int32),
-        np.zeros((n, len(_COORDINATES) + 3, MAX_CORNERS), dtype=np.float32),
-        np.full((n, N_TOTALS), np.nan),
+        np.zeros((n, tuning.MOST_CORNERS), dtype=np.int32),
+        np.zeros((n, len(tuning.CURVE_SCALES) + 3, tuning.MOST_CORNERS), dtype=np.float32),
         np.full((n, N_TOTALS), np.nan),
         np.full(n, np.nan),
-        np.zeros((n, _N_TRAITS)),
+        np.zeros((n, len(tuning.FEATURE_SCALES))),
     )
-    columns = positions(grid.columns, list(_COORDINATES))
-    factors = np.where(columns >= 0, list(_COORDINATES.values()), 0.0)
+    columns = positions(grid.columns, list(tuning.CURVE_SCALES))
+    factors = np.where(columns >= 0, _SCALES, 0.0)
     for node in np.flatnonzero(grid.has_track):
         own = slice(grid.starts[node], grid.stops[node])
         time, rows = grid.times[own], grid.stored[own]
@@ -95,27 +74,23 @@ def describe(grid: Grid) -> Shapes:
             totals[OVERFLOW_TIME:] = np.log10([overflow_time, mass / grid.initial[node, 0]])
         if overflow_time > 0 and np.isnan(rate[0]):
             totals[ONSET] = np.log10(np.diff(ages) @ before_onset(ages, rate)[1:])
-        shapes.traits[node] = _traits(ages, rate, rows[-1], curve, totals)
+        shapes.features[node] = _features(rate, rows[-1], curve, totals)
 
-    for name in np.unique(grid.classes[grid.has_track]):
-        members = grid.classes == name
-        log_mass = np.log(grid.initial[members, 0])
-        shapes.traits[members] = _without_trend(log_mass, shapes.traits[members])
-        shapes.residuals[members] = _without_trend(log_mass, shapes.totals[members])
+    np.nan_to_num(shapes.features, copy=False)
     return shapes
 
 
 @njit(cache=True)
 def before_onset(time: np.ndarray, lg_rate: np.ndarray) -> np.ndarray:
     """Return the share of the step to each row that counts for the total `ONSET`."""
-    to_go, shares = _ONSET_SHARE * transfer_totals(time, lg_rate)[1], np.zeros(len(time))
+    to_go, shares = tuning.ONSET_SHARE * transfer_totals(time, lg_rate)[1], np.zeros(len(time))
     for row in range(1, len(time) if to_go > 0 else 0):
         moved = mass_moved(time[row] - time[row - 1], lg_rate[row - 1], lg_rate[row])
         shares[row] = 1.0 if moved < to_go else to_go / moved
         to_go -= moved
         if to_go <= 0:
             break
-    return shares + _ONSET_PADDING
+    return shares + tuning.ONSET_PADDING
 
 
 @njit(cache=True)
@@ -129,10 +104,10 @@ def _curve(
         for k, column in enumerate(columns):
             value = factors[k] * (rows[row, column] - (rows[0, column] if k < _N_RELATIVE else 0))
             curve[row, k] = curve[before, k] if np.isnan(value) else value
-        curve[row, _AGE] = _AGE_FACTOR * time[row] / time[-1]
+        curve[row, _AGE] = tuning.AGE_SCALE * time[row] / time[-1]
         if rows[row, RATE] >= LG_FAINT:
-            curve[row, IS_ON] = _ON_FACTOR
-            curve[row, _LG_RATE] = _RATE_FACTOR * (rows[row, RATE] - LG_FAINT)
+            curve[row, IS_ON] = tuning.SWITCH_SCALE
+            curve[row, _LG_RATE] = tuning.RATE_SCALE * (rows[row, RATE] - LG_FAINT)
         arc[row] = arc[before] + np.sqrt(squared_distance(curve[row], curve[before])) + 1e-3
     return curve, arc
 
@@ -142,7 +117,7 @@ def _corner_rows(curve: np.ndarray, arc: np.ndarray) -> np.ndarray:
     """Return the rows of a polygon that follows the curve, adding the furthest row each time."""
     apart = np.zeros(len(curve))  # squared, from the polygon; -1 for a corner
     before, after, furthest = 0, len(curve) - 1, 0
-    for _ in range(MAX_CORNERS - 1):
+    for _ in range(tuning.MOST_CORNERS - 1):
         apart[before] = apart[after] = apart[furthest] = -1.0
         for row in range(before + 1, after):
             if row != furthest:
@@ -153,7 +128,7 @@ def _corner_rows(curve: np.ndarray, arc: np.ndarray) -> np.ndarray:
                     chord = curve[first, k] + share * (curve[last, k] - curve[first, k])
                     apart[row] += (curve[row, k] - chord) ** 2
         before = after = furthest = int(np.argmax(apart))
-        if apart[furthest] < _CORNER_TOLERANCE**2:
+        if apart[furthest] < tuning.CORNER_TOLERANCE**2:
             break
         while apart[before] >= 0:
             before -= 1
@@ -162,55 +137,27 @@ def _corner_rows(curve: np.ndarray, arc: np.ndarray) -> np.ndarray:
     return np.flatnonzero(apart < 0)
 
 
-def _traits(
-    time: np.ndarray, rate: np.ndarray, last: np.ndarray, curve: np.ndarray, totals: np.ndarray
+def _features(
+    rate: np.ndarray, last: np.ndarray, curve: np.ndarray, totals: np.ndarray
 ) -> list[float]:
-    """Return numbers that tell shapes apart; a difference of one is a different shape."""
-    log_l, log_r = (
-        curve[:, _LOG_L] / _COORDINATES["S1_log_L"],
-        curve[:, _LOG_R] / _COORDINATES["S1_log_R"],
-    )
+    """Return the scaled numbers that tell shapes apart."""
+    own = dict(zip(tuning.CURVE_SCALES, curve[:, :_AGE].T / _SCALES[:, np.newaxis], strict=True))
+    log_l, log_r, is_young = own["S1_log_L"], own["S1_log_R"], own["S1_center_h1"] > DEPLETED
     hr_steps = np.abs(np.diff(log_l + 1j * (log_l - 2 * log_r))) + 1e-12
-    hr_length = hr_steps.sum()
     overflows = rate > LG_OVERFLOW
-    edges = np.flatnonzero(np.diff(overflows, prepend=False, append=False)).reshape(-1, 2)
-    moved = np.array([transfer_totals(time[a:b], rate[a:b])[1] for a, b in edges])
-    has_overflow = not np.isnan(totals[OVERFLOW_TIME])
-    return [
-        1.5 * totals[LIFETIME],
-        totals[OVERFLOW_TIME] if has_overflow else 0.0,
-        0.5 * totals[TRANSFERRED_MASS] if has_overflow else 0.0,
-        2 * 10 ** (totals[OVERFLOW_TIME] - totals[LIFETIME]) if has_overflow else 0.0,
-        1.5 * np.count_nonzero(moved > _TELLING_SHARE * moved.sum()),
-        float(has_overflow and curve[edges[0, 0], _CENTRAL_H] > DEPLETED),  # case A
-        float(curve[-1, _CENTRAL_H] > DEPLETED),
-        curve[-1, _CENTRAL_HE],
-        0.2 * np.count_nonzero(overflows[1:] != overflows[:-1]),
-        2 * last[MASS_1],
-        0.5 * last[MASS_2],
-        0.7 * last[PERIOD],
-        log_l[-1],
-        0.7 * log_r[-1],
-        0.5 * curve[-1, _LOG_R_2],
-        0.3 * hr_length,
-        1.5 * hr_steps @ (log_l[1:] + log_l[:-1]) / hr_length,
-        0.75 * hr_steps @ (log_r[1:] + log_r[:-1]) / hr_length,
-    ]
-
-
-def _without_trend(log_mass: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """Subtract from each column the cubic in log M1 of least absolute deviation."""
-    basis = np.vander(log_mass - log_mass.mean(), 4)
-    residuals = table.copy()
-    for values in residuals.T:
-        known = np.isfinite(values)
-        if known.sum() >= 12:
-            weights = np.ones(known.sum())
-            for _ in range(5):
-                fit = np.linalg.lstsq(
-                    basis[known] * weights[:, None], values[known] * weights, rcond=None
-                )
-                rest = values[known] - basis[known] @ fit[0]
-                weights = (np.abs(rest) + 1e-3) ** -0.5
-            values[known] = rest
-    return residuals
+    features = {
+        "log time in overflow": totals[OVERFLOW_TIME],
+        "share of life in overflow": 10 ** (totals[OVERFLOW_TIME] - totals[LIFETIME]),
+        "starts and ends of overflow": np.count_nonzero(overflows[1:] != overflows[:-1]),
+        "case A": totals[OVERFLOW_TIME] > -np.inf and is_young[overflows.argmax()],
+        "ends on the main sequence": is_young[-1],
+        "final central helium": own["S1_center_he4"][-1],
+        "ln final mass": last[MASS_1],
+        "ln final period": last[PERIOD],
+        "final log L": log_l[-1],
+        "final log R": log_r[-1],
+        "length of the HR track": hr_steps.sum(),
+        "mean log L along it": hr_steps @ (log_l[1:] + log_l[:-1]) / (2 * hr_steps.sum()),
+        "mean log R along it": hr_steps @ (log_r[1:] + log_r[:-1]) / (2 * hr_steps.sum()),
+    }
+    return [scale * features[name] for name, scale in tuning.FEATURE_SCALES.items()]

@@ -6,6 +6,7 @@ These totals are smoother across the grid than any single step, and so better pr
 import numpy as np
 from numba import njit
 
+from posydon_tracks.methods import tuning
 from posydon_tracks.methods.shapes import (
     LIFETIME,
     ONSET,
@@ -13,22 +14,16 @@ from posydon_tracks.methods.shapes import (
     TRANSFERRED_MASS,
     before_onset,
 )
-from posydon_tracks.methods.weights import HEAVY, Weighting
+from posydon_tracks.methods.weights import NeighbourWeights
 from posydon_tracks.physics.columns import LG_OVERFLOW, MASS_1, MASS_2, ON_ABOVE, RATE, TIME
 from posydon_tracks.tracks.between_rows import time_above, transfer_balance, transfer_totals
-
-_N_ROUNDS = 3
-_BALANCE_MARGIN, _UNBALANCED = 0.002, 0.5  # dex
-_LEAST_DOUBT = 0.01
-_SLACK = np.array([0.0, 0.002, 0.05])  # onset and overflow time yield to the lifetime
 
 
 @njit(cache=True, error_model="numpy")
 def meet_totals(
     values: np.ndarray,
     offsets: np.ndarray,
-    doubts: np.ndarray,
-    weighting: Weighting,
+    weighting: NeighbourWeights,
     balances: np.ndarray,
     highest_rate: float,
 ) -> None:
@@ -41,11 +36,10 @@ def meet_totals(
         track = values[offsets[query] : offsets[query + 1]]
         steps, rate = track[:, TIME].copy(), track[:, RATE].copy()
         mass_1, mass_2 = track[:, MASS_1].copy(), track[:, MASS_2].copy()
-        freedom = doubts[offsets[query] : offsets[query + 1]] + _LEAST_DOUBT
         least, most = _balance_range(weighting.nodes[query], weighting.weights[query], balances)
         onset = before_onset(np.cumsum(steps), rate)
-        for _ in range(_N_ROUNDS):
-            _stretch(steps, rate, onset, freedom, totals)
+        for _ in range(tuning.STRETCH_ROUNDS):
+            _stretch(steps, rate, onset, totals)
             ages = np.cumsum(steps)
             shift = totals[TRANSFERRED_MASS] - np.log10(transfer_totals(ages, rate)[1] / mass_1[0])
             shift = shift if np.isfinite(shift) else 0.0
@@ -66,20 +60,18 @@ def _balance_range(
     """Return the range of the main nodes' balances; no bounds if one of them is far out itself."""
     least, most = np.inf, -np.inf
     for k, node in enumerate(nodes):
-        if weights[k] >= HEAVY or k == 0:
-            if not abs(balances[node]) < _UNBALANCED:
+        if weights[k] >= tuning.MAIN_WEIGHT or k == 0:
+            if not abs(balances[node]) < tuning.UNBALANCED:
                 return -np.inf, np.inf
             least, most = min(least, balances[node]), max(most, balances[node])
-    return least - _BALANCE_MARGIN, most + _BALANCE_MARGIN
+    return least - tuning.BALANCE_MARGIN, most + tuning.BALANCE_MARGIN
 
 
 @njit(cache=True, error_model="numpy")
-def _stretch(
-    steps: np.ndarray, rate: np.ndarray, onset: np.ndarray, freedom: np.ndarray, totals: np.ndarray
-) -> None:
+def _stretch(steps: np.ndarray, rate: np.ndarray, onset: np.ndarray, totals: np.ndarray) -> None:
     """One Newton step to the least change in the logarithms of `steps` that meets three times.
 
-    Long steps, and those on which the neighbours disagree, take most of it.
+    Long steps take most of it.
     """
     shares, misses = np.zeros((3, len(steps))), np.zeros(3)
     for row in range(1, len(steps)):
@@ -90,15 +82,15 @@ def _stretch(
         misses[k] = miss if np.isfinite(miss) else 0.0
         shares[k] *= 1 / shares[k].sum() if np.isfinite(miss) else 0.0
 
-    # Gram-Schmidt, in the inner product that `freedom` weighs.
+    # Gram-Schmidt, so that each time is met without disturbing those before it.
     change, norms = np.zeros(len(steps)), np.empty(3)
     for k in range(3):
-        slack = _SLACK[k] * (freedom * shares[k] ** 2).sum() + 1e-9
+        slack = tuning.TIME_SLACK[k] * (shares[k] ** 2).sum() + 1e-7
         for earlier in range(k):
-            overlap = (freedom * shares[k] * shares[earlier]).sum() / norms[earlier]
+            overlap = (shares[k] * shares[earlier]).sum() / norms[earlier]
             shares[k] -= overlap * shares[earlier]
             misses[k] -= overlap * misses[earlier]
-        norms[k] = (freedom * shares[k] ** 2).sum() + slack
-        change += freedom * shares[k] * (misses[k] / norms[k])
+        norms[k] = (shares[k] ** 2).sum() + slack
+        change += shares[k] * (misses[k] / norms[k])
     for row in range(len(steps)):
-        steps[row] *= np.exp(min(1.0, max(-1.0, change[row])))
+        steps[row] *= np.exp(min(tuning.LARGEST_STRETCH, max(-tuning.LARGEST_STRETCH, change[row])))

@@ -1,7 +1,7 @@
 """Matching the rows of a template track to places on its neighbours.
 
 Two curves are aligned elastically: matching a stretch of one to a stretch of the other gains
-the geometric mean of their lengths, the more the better their directions and places agree.
+the geometric mean of their lengths, times the cosine of the angle between them.
 Dynamic programming over the corners finds the best chain of matches, in which a feature that
 only one track has is skipped.
 
@@ -12,24 +12,27 @@ the inner loops are long enough for vector instructions.
 import numpy as np
 from numba import njit
 
-from posydon_tracks.methods.shapes import IS_ON, Shapes
+from posydon_tracks.methods import tuning
+from posydon_tracks.methods.shapes import IS_ON, TrackShapes
 
-_REACH = 3  # the most corners that one stretch spans
 _ZERO, _ONE = np.float32(0), np.float32(1)
-_PULL = np.float32(0.3)  # how much a match loses by joining distant places
 _OWN = 8  # a move over a corners of the template and b of a neighbour is coded as a * _OWN + b
 
 
 @njit(cache=True)
-def match_rows(shapes: Shapes, starts: np.ndarray, template: int, others: np.ndarray) -> np.ndarray:
+def match_rows(
+    shapes: TrackShapes, starts: np.ndarray, template: int, others: np.ndarray
+) -> np.ndarray:
     """Return for each other node two fractional row numbers per row of the template, (m, 2, n).
 
     The first is where the template's step arrives and the second where the next one leaves;
     they differ where a feature of the other is skipped.
     """
     n_own, counts = shapes.n_corners[template], shapes.n_corners[others]
-    ends = np.cumsum(counts + _REACH)
-    laid_out = np.zeros((shapes.corners.shape[1], (counts + _REACH).sum()), dtype=np.float32)
+    ends = np.cumsum(counts + tuning.LONGEST_MATCH)
+    laid_out = np.zeros(
+        (shapes.corners.shape[1], (counts + tuning.LONGEST_MATCH).sum()), dtype=np.float32
+    )
     for k, other in enumerate(others):
         for axis in range(len(laid_out)):
             source, target = shapes.corners[other, axis], laid_out[axis, ends[k] - counts[k] :]
@@ -57,8 +60,8 @@ def _inverse_root_chords(corners: np.ndarray) -> np.ndarray:
 
     A start or end of transfer is a stretch of its own, so a longer chord across one gets 0.
     """
-    table = np.full((_REACH, corners.shape[1]), 1e-6, dtype=np.float32)
-    for back in range(_REACH):
+    table = np.full((tuning.LONGEST_MATCH, corners.shape[1]), 1e-6, dtype=np.float32)
+    for back in range(tuning.LONGEST_MATCH):
         squares = table[back, back + 1 :]
         for axis in range(len(corners)):
             ends, origins = corners[axis, back + 1 :], corners[axis]
@@ -77,25 +80,21 @@ def _best_moves(
     """Return the last move of the best chain to each pair of corners, (n_own, width)."""
     n_own, width = own.shape[1], others.shape[1]
     own_chords, other_chords = _inverse_root_chords(own), _inverse_root_chords(others)
-    products, nearness = _compare(own, others)
+    products = _scalar_products(own, others)
     scores = np.full((n_own, width), -1e30, dtype=np.float32)
     moves = np.full((n_own, width), _OWN, dtype=np.int32)
     best = np.zeros(width, dtype=np.float32)
     for i in range(n_own):
-        for a in range(1, min(i, _REACH) + 1):
+        for a in range(1, min(i, tuning.LONGEST_MATCH) + 1):
             then, mine = i - a, own_chords[a - 1, i]
-            for b in range(1, _REACH + 1):
+            for b in range(1, tuning.LONGEST_MATCH + 1):
                 code = np.int32(a * _OWN + b)
                 score, move, theirs = best[b:], moves[i, b:], other_chords[b - 1, b:]
-                ahead, ahead_then, near = products[i, b:], products[then, b:], nearness[i, b:]
-                behind, behind_then, near_then = products[i], products[then], nearness[then]
-                score_then = scores[then]
+                ahead, ahead_then = products[i, b:], products[then, b:]
+                behind, behind_then, score_then = products[i], products[then], scores[then]
                 for j in range(width - b):
-                    both = mine * theirs[j]
-                    gain = both * (ahead[j] - ahead_then[j] - behind[j] + behind_then[j])
-                    cosine = max(gain * both, _ZERO)
-                    gain *= (_ONE + cosine * cosine) * min(near[j], near_then[j])
-                    tried = score_then[j] + gain
+                    product = ahead[j] - ahead_then[j] - behind[j] + behind_then[j]
+                    tried = score_then[j] + mine * theirs[j] * product
                     last_move, last_score = move[j], score[j]
                     move[j] = code if tried > last_score else last_move
                     score[j] = max(tried, last_score)
@@ -108,25 +107,14 @@ def _best_moves(
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _compare(own: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the scalar products of all pairs of corners, and how near they are (0 to 1)."""
+def _scalar_products(own: np.ndarray, others: np.ndarray) -> np.ndarray:
     products = np.zeros((own.shape[1], others.shape[1]), dtype=np.float32)
-    nearness = np.empty_like(products)
-    own_squares, other_squares = np.zeros(len(products), np.float32), np.zeros_like(products[0])
     for axis in range(len(own)):
-        for j in range(others.shape[1]):
-            other_squares[j] += others[axis, j] * others[axis, j]
         for i in range(own.shape[1]):
             mine = own[axis, i]
-            own_squares[i] += mine * mine
             for j in range(others.shape[1]):
                 products[i, j] += mine * others[axis, j]
-    for i in range(own.shape[1]):
-        mine = own_squares[i]
-        for j in range(others.shape[1]):
-            apart = mine + other_squares[j] - products[i, j] - products[i, j]
-            nearness[i, j] = _ONE / (_ONE + _PULL * apart)
-    return products, nearness
+    return products
 
 
 @njit(cache=True, error_model="numpy")

@@ -1,4 +1,4 @@
-"""The model file: a grid and a method's settings in HDF5, with the rows mapped from disk."""
+"""The model file: a grid and what a method fitted in HDF5, with the rows mapped from disk."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ from posydon_tracks.grids.final_values import FinalValues
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.space import Space
 from posydon_tracks.methods import method_class
-from posydon_tracks.methods.base import Settings
+from posydon_tracks.methods.base import FittedArrays
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,9 @@ _GRID_ARRAYS = ("initial", "starts", "stops", "times", "stored")
 _TEXTS = ("method", "columns", "left_out")
 
 
-def write_model(path: PathLike, grid: Grid, space: Space, method: str, settings: Settings) -> None:
+def write_model(
+    path: PathLike, grid: Grid, space: Space, method: str, fitted: FittedArrays
+) -> None:
     """Write a model atomically, but never over a grid or a population."""
     protect_posydon_file(path)
     nodes = {name: getattr(grid, name) for name in _GRID_ARRAYS}
@@ -37,14 +39,14 @@ def write_model(path: PathLike, grid: Grid, space: Space, method: str, settings:
     texts = method, json.dumps(grid.columns), json.dumps(grid.left_out)
     with write_versioned(path, KIND, FORMAT_VERSION) as file:
         file.attrs.update(zip(_TEXTS, texts, strict=True))
-        groups["settings"] = settings
+        groups["settings"] = fitted
         file.attrs["checksum"] = _checksum(texts, groups)
         for group, arrays in groups.items():
             for name, array in arrays.items():
                 file[f"{group}/{name}"] = array
 
 
-def read_model(path: PathLike) -> tuple[Grid, Space, str, Settings]:
+def read_model(path: PathLike) -> tuple[Grid, Space, str, FittedArrays]:
     """Return what `write_model` was given, having checked every byte of it."""
     with read_versioned(path, KIND, FORMAT_VERSION) as file:
         try:
@@ -106,7 +108,7 @@ def _old_checksum(grid: Grid, groups: dict[str, dict[str, np.ndarray]]) -> int:
     return _crc([sizes, grid.initial, grid.starts, grid.stops, *(named[x] for x in sorted(named))])
 
 
-def _refitted(old: Grid, method: str) -> tuple[Grid, Space, str, Settings]:
+def _refitted(old: Grid, method: str) -> tuple[Grid, Space, str, FittedArrays]:
     """Migrate format 1, which has the grid's rows as they were read, and no model numbers."""
 
     def read(node: int) -> np.ndarray:

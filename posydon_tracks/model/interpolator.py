@@ -18,8 +18,8 @@ from posydon_tracks.grids.grid import NO_TRACK_CLASS, Grid
 from posydon_tracks.grids.psygrid import read_grid
 from posydon_tracks.grids.space import Space
 from posydon_tracks.methods import DEFAULT_METHOD, METHODS, method_class
-from posydon_tracks.methods.base import Blend, Settings
-from posydon_tracks.methods.ends import Ends
+from posydon_tracks.methods.base import BlendedTracks, FittedArrays
+from posydon_tracks.methods.ends import FinalValueInterpolator
 from posydon_tracks.model.binaries import as_initial_values
 from posydon_tracks.model.file import read_model, write_model
 from posydon_tracks.physics.columns import MASS_1, PERIOD, TIME, other_star, positions
@@ -44,7 +44,7 @@ _NO_LABEL = -1
 class TrackInterpolator:
     """Predicts whole tracks from one of POSYDON's binary grids.
 
-    Make one with `fit` or `load`, which work out the `space` and the method's `settings`.
+    Make one with `fit` or `load`, which work out the `space` and the method's `fitted` arrays.
 
     Attributes
     ----------
@@ -53,11 +53,11 @@ class TrackInterpolator:
         The usable runs; ``grid.left_out`` counts the others by reason.
     """
 
-    def __init__(self, grid: Grid, space: Space, method: str, settings: Settings) -> None:
+    def __init__(self, grid: Grid, space: Space, method: str, fitted: FittedArrays) -> None:
         self.grid = grid
         self.space = space
         self.method = method
-        self._method = method_class(method)(grid, space, settings)
+        self._method = method_class(method)(grid, space, fitted)
         self._labels = {str(name): label for label, name in enumerate(self._method.class_names)}
         self._with_tracks = self._method.class_names != NO_TRACK_CLASS
         self._a_node_without_track = np.argmin(grid.has_track)
@@ -98,7 +98,7 @@ class TrackInterpolator:
 
     def save(self, path: PathLike) -> None:
         """Write the model to `path`, an HDF5 file that no longer needs the grid."""
-        write_model(path, self.grid, self.space, self.method, self._method.settings)
+        write_model(path, self.grid, self.space, self.method, self._method.fitted)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -319,7 +319,7 @@ class TrackInterpolator:
 
     def _blend(
         self, initial: np.ndarray, points: np.ndarray, forced: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray, Blend]:
+    ) -> tuple[np.ndarray, np.ndarray, BlendedTracks]:
         """Return each binary's class, which binaries have a track, and those tracks."""
         near = self.space.beyond_bounds(points) <= 1
         labels = np.full(len(points), _NO_LABEL)
@@ -344,7 +344,7 @@ class TrackInterpolator:
 
     def _tracks(
         self, initial: np.ndarray, forced: np.ndarray | None
-    ) -> tuple[Tracks, np.ndarray, Blend]:
+    ) -> tuple[Tracks, np.ndarray, BlendedTracks]:
         """Return the tracks in the grid's order, which binaries move, and the blend of those."""
         points = self.space.points(initial)
         classes, moving, blend = self._blend(initial, points, forced)
@@ -361,8 +361,8 @@ class TrackInterpolator:
         return Tracks(self.columns, values, offsets, classes, *flags), moving, blend
 
     @cached_property
-    def _ends(self) -> Ends:
-        return Ends(self.grid)
+    def _ends(self) -> FinalValueInterpolator:
+        return FinalValueInterpolator(self.grid)
 
     def _with_still_binaries(
         self, found: FinalValues, moving: np.ndarray, classes: np.ndarray
@@ -380,7 +380,7 @@ class TrackInterpolator:
         return final
 
     def _with_initial_rows(
-        self, blend: Blend, moving: np.ndarray, initial: np.ndarray
+        self, blend: BlendedTracks, moving: np.ndarray, initial: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Put one row among the tracks for each binary that has none."""
         lengths = np.ones(len(moving), dtype=np.int64)

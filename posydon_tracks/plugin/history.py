@@ -72,7 +72,10 @@ def history_rows(track: np.ndarray, columns: tuple[str, ...], entry: Row, flippe
 
 def changes_of_state(rows: Columns) -> np.ndarray:
     """Return booleans for the rows on either side of each change of state."""
-    states, marked = np.array([rows[name] for name in _STATE_COLUMNS]), np.zeros(len(rows["time"]), bool)
+    states, marked = (
+        np.array([rows[name] for name in _STATE_COLUMNS]),
+        np.zeros(len(rows["time"]), bool),
+    )
     marked[1:] = (states[:, 1:] != states[:, :-1]).any(axis=0)
     marked[:-1] |= marked[1:]
     return marked

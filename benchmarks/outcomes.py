@@ -120,9 +120,8 @@ def main() -> None:
             )
             for run in (stock, ours)
         )
-        print(
-            f"\n{pd.crosstab(*firsts, rownames=[f'stock {name}'], colnames=['default']).to_string()}"
-        )
+        table = pd.crosstab(*firsts, rownames=[f"stock {name}"], colnames=["default"])
+        print(f"\n{table.to_string()}")
 
 
 if __name__ == "__main__":

@@ -96,15 +96,14 @@ def _added_rows(
         straight = mass_moved(duration, lg_start, lg_end)
         expected = duration * mean_rate(lg_start, lg_end)
         mass = likeliest_mass(given[step], budget.doubt[step], expected, abs(lg_end - lg_start))
-        # Without Kolb's tail a rate switches within one of the code's steps, which hides no peak.
-        switches = straight == 0 and not has_tail
-        mass = min(mass, duration * 10 ** max(lg_start, lg_end)) if switches else mass
         doubt, missing = budget.doubt[step], abs(mass - straight)
         # A rate that keeps every digit was held by the code, and hides no dip.
         is_held = lg_start == lg_end and mass < straight
-        if is_held or budget.loss[step] == 0:
+        # Without Kolb's tail a rate can switch at a row; only missing mass tells that it did not.
+        is_switch = straight == 0 and not has_tail and given[step] < 2 * doubt
+        if is_held or is_switch or budget.loss[step] == 0:
             rebuild = False
-        elif lacks_rows[step] and not switches:
+        elif lacks_rows[step]:
             rebuild = missing > _BALANCED * mass or abs(lg_end - lg_start) > STEEP
         else:
             # In one step of a stellar code, the rate at one end moves the mass.

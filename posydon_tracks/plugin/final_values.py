@@ -51,9 +51,9 @@ def require_envelope(binary: Any, grid_name: str) -> None:
         return
     donor = getattr(binary, f"star_{binary.event[-1]}")
     step = getattr(binary.properties, "step_CE", None)
-    if getattr(step, "common_envelope_option_for_lambda", None) == _FROM_THE_GRID and any(
-        np.isnan([getattr(donor, name) for name in ENVELOPE_VALUES]).reshape(3, -1).all(axis=1)
-    ):
+    lambdas_masses_radii = np.reshape([getattr(donor, name) for name in ENVELOPE_VALUES], (3, -1))
+    is_read = getattr(step, "common_envelope_option_for_lambda", None) == _FROM_THE_GRID
+    if is_read and np.isnan(lambdas_masses_radii).all(axis=1).any():
         raise InputError(
             f"The runs of {grid_name} near this binary have no common-envelope data. Add them "
             "with POSYDON's post_process_grid, or set common_envelope_option_for_lambda = "

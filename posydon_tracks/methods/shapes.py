@@ -74,7 +74,7 @@ def describe(grid: Grid) -> TrackShapes:
             totals[OVERFLOW_TIME:] = np.log10([overflow_time, mass / grid.initial[node, 0]])
         if overflow_time > 0 and np.isnan(rate[0]):
             totals[ONSET] = np.log10(np.diff(ages) @ before_onset(ages, rate)[1:])
-        shapes.features[node] = _features(rate, rows[-1], curve, totals)
+        shapes.features[node] = _features(ages, rate, rows[-1], curve, totals)
 
     np.nan_to_num(shapes.features, copy=False)
     return shapes
@@ -138,16 +138,19 @@ def _corner_rows(curve: np.ndarray, arc: np.ndarray) -> np.ndarray:
 
 
 def _features(
-    rate: np.ndarray, last: np.ndarray, curve: np.ndarray, totals: np.ndarray
+    time: np.ndarray, rate: np.ndarray, last: np.ndarray, curve: np.ndarray, totals: np.ndarray
 ) -> list[float]:
     """Return the scaled numbers that tell shapes apart."""
     own = dict(zip(tuning.CURVE_SCALES, curve[:, :_AGE].T / _SCALES[:, np.newaxis], strict=True))
     log_l, log_r, is_young = own["S1_log_L"], own["S1_log_R"], own["S1_center_h1"] > DEPLETED
     hr_steps = np.abs(np.diff(log_l + 1j * (log_l - 2 * log_r))) + 1e-12
     overflows = rate > LG_OVERFLOW
+    edges = np.flatnonzero(np.diff(overflows, prepend=False, append=False)).reshape(-1, 2)
+    moved = np.array([transfer_totals(time[a:b], rate[a:b])[1] for a, b in edges])
     features = {
         "log time in overflow": totals[OVERFLOW_TIME],
         "share of life in overflow": 10 ** (totals[OVERFLOW_TIME] - totals[LIFETIME]),
+        "episodes that matter": np.count_nonzero(moved > tuning.MINOR_EPISODE * moved.sum()),
         "starts and ends of overflow": np.count_nonzero(overflows[1:] != overflows[:-1]),
         "case A": totals[OVERFLOW_TIME] > -np.inf and is_young[overflows.argmax()],
         "ends on the main sequence": is_young[-1],

@@ -34,6 +34,7 @@ CLASS_SCALES_AVERAGED = 3  # [tuned] left-out nodes tell the best scales apart p
 FEATURE_SCALES = {
     "log time in overflow": 1.0,
     "share of life in overflow": 2.0,
+    "episodes that matter": 1.5,
     "starts and ends of overflow": 0.2,
     "case A": 1.0,
     "ends on the main sequence": 1.0,
@@ -46,6 +47,7 @@ FEATURE_SCALES = {
     "mean log L along it": 3.0,
     "mean log R along it": 1.5,
 }
+MINOR_EPISODE = 0.01  # of the transferred mass
 
 # Weights
 CANDIDATES = 26  # [derived] the neighbours of a cell in a cubic lattice

@@ -17,7 +17,7 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.grids.grid import NO_TRACK_CLASS
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS, check_step_options
 from posydon_tracks.model.interpolator import BEYOND_GRID_CLASS, POSYDON_CLASSES
-from posydon_tracks.physics.columns import COLUMNS, MASS_2, TIME
+from posydon_tracks.physics.columns import MASS_2, TIME
 from posydon_tracks.plugin import history
 from posydon_tracks.plugin.final_values import (
     forget_final_values,
@@ -31,7 +31,7 @@ from posydon_tracks.tracks.pin import pin, start_at
 from posydon_tracks.tracks.table import Tracks
 from posydon_tracks.tracks.thinning import rows_to_keep
 
-_MOST_STRETCH = 1.5
+_MOST_STRETCH = 1.5  # beyond the likely error of a lifetime, the grid cannot say what happens
 
 
 class TrackStep(StockEndState):
@@ -39,16 +39,9 @@ class TrackStep(StockEndState):
 
     DEFAULT_KWARGS = MesaGridStep.DEFAULT_KWARGS | TRACK_DEFAULTS
 
-    @classmethod
-    def check_options(cls, options: Mapping[str, Any], where: str) -> None:
-        """Raise `InputError` for a bad option, without loading anything."""
-        check_step_options(options, where)
-        if options.get("stop_method") == "stop_at_condition":
-            require_known(_stop_column(options), COLUMNS, f"column to stop on in {where}")
-
     def __init__(self, **options: Any) -> None:
         where = type(self).__name__
-        self.check_options(options, where)
+        check_step_options(options, where)
         # This also fails POSYDON's retry without arguments, which follows any TypeError.
         if options.get("grid_path") is None or options.get("metallicity") is None:
             raise InputError(

@@ -64,4 +64,5 @@ def sampling_columns(weights: np.ndarray, mean_mass: float) -> dict:
         "sampling_index": np.arange(len(weights)),
         "sampling_draws": len(weights),
         "sampling_mean_mass": mean_mass,
+        "sampling_prior_density": 1e-3,
     }

@@ -1,21 +1,30 @@
 """An importance-sampled population file, read without POSYDON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from posydon_sampling.draws.result import Result
+from posydon_sampling.priors.prior import unmarked
+from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
+from posydon_tracks.ini.stock_sections import POPULATION_KEYS
+from posydon_tracks.physics.birth import ALL_STARS, MASS_FUNCTIONS, BirthDistribution
 from posydon_tracks.populations.contents import KEEP_ALL, Contents, read_contents
 from posydon_tracks.populations.tables import is_needed_for_weights, require_columns
 
 HIT_PREFIX = "sampling_hit_"
 LIKELIHOOD_PREFIX = "sampling_likelihood_"
 POINT_PREFIX = "sampling_u_"
+_PARAMETER_KEYS = (
+    *POPULATION_KEYS, *MASS_FUNCTIONS, "q_min", "q_max", "mass_ratio_slope", "power_law_slope",
+    "metallicity", "posydon_version",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -122,6 +131,25 @@ def read_population(path: PathLike) -> list[SampledPopulation]:
         require_columns(path, rows, ["sampling_generation", "FAILED"])
         populations.append(SampledPopulation(contents.metallicity, rows, mass, contents))
     return populations
+
+
+def wanted_population(
+    given: Any, simulated: Mapping[str, Any]
+) -> tuple[dict[str, Any], BirthDistribution | None]:
+    """Return what ``population_parameters = given`` means; None stands for the run's own prior."""
+    is_own = isinstance(given, str) and given == "simulated"
+    if not (is_own or isinstance(given, Mapping | None)):
+        raise InputError(f"population_parameters must be a dict or 'simulated', not {given!r}.")
+    parameters = dict(simulated if is_own else ALL_STARS if given is None else given)
+    parameters["orbital_scheme"] = unmarked(parameters.get("orbital_scheme", "period"))
+    if is_own:
+        return parameters, None
+    try:
+        for key in parameters:
+            require_known(key, _PARAMETER_KEYS, "key")
+        return parameters, BirthDistribution(parameters, drawn=False)
+    except InputError as error:
+        raise InputError(f"population_parameters: {error}") from None
 
 
 def require_countable(

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from posydon_sampling.population import read_population, require_countable
-from posydon_sampling.priors.reference import SIMULATED, reference_population
+from posydon_sampling.population import read_population, require_countable, wanted_population
 from posydon_tracks.base.files import require_room
 from posydon_tracks.plugin.host import require_posydon
 
@@ -42,19 +41,14 @@ def calculate_model_weights(
         Events per Msun of stars formed at the event's metallicity.
     """
     require_posydon()
-    from posydon_sampling.plugin.densities import density_ratio, mean_mass
-
-    parameters = reference_population(population_parameters, transients.ini_params)
+    parameters, wanted = wanted_population(population_parameters, transients.ini_params)
     populations = read_population(transients.filename)
     events = transients.select(columns=["metallicity"]).index
     require_countable(populations, events, transients.transient_name, within_target)
-    by_binary = []
-    for population in populations:
-        weights = population.weights_per_solar_mass
-        if population_parameters != SIMULATED:
-            weights *= density_ratio(population.oneline, parameters)
-            weights *= population.mean_mass / mean_mass(parameters)
-        by_binary.append(weights)
+    by_binary = [
+        one.contents.per_mass_formed(wanted) if wanted else one.weights_per_solar_mass
+        for one in populations
+    ]
     table = pd.concat(by_binary).reindex(events).to_frame(model_weights_identifier)
     key = f"transients/{transients.transient_name}/weights/{model_weights_identifier}"
     require_room(transients.filename, 2**20 + table.memory_usage().sum())

@@ -1,22 +1,19 @@
 """The built-in kinds of binary: which rows show one, and after which rows none can follow."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Histories
-from posydon_sampling.targets.names import STARS
+from posydon_tracks.base.arrays import Mask
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.histories.columns import STARS
+from posydon_tracks.histories.conditions import Condition
 from posydon_tracks.physics.constants import DONOR_MASS_EDGES
 from posydon_tracks.physics.states import NO_BINARY, NOT_LIVING, NS_OR_BH
 
-RowTest = Callable[[Histories], np.ndarray]
-
 ORBITING = ("detached", "RLO1", "RLO2")
-
 XRB_LIMITS = {
     "XRB": (),
     "LMXB": (f"donor_mass < {DONOR_MASS_EDGES[0]}",),
@@ -44,113 +41,58 @@ class Kind:
 
     Attributes
     ----------
-    shown : callable
-        Marks the rows with the right states.
-    ruled_out : callable
-        Marks the rows after which no row can have them.
-    limits : tuple of str
-        What else the class demands of such a row.
+    shown : tuple of conditions
+        What a row of such a binary meets.
+    ruled_out : str or None
+        The condition for a row after which none can.
     lasts : bool
         Whether it is a phase, as opposed to an instant such as a merger.
     """
 
-    shown: RowTest
-    ruled_out: RowTest
-    limits: tuple[str, ...] = ()
+    shown: tuple[Condition, ...] = ()
+    ruled_out: str | None = None
     lasts: bool = True
 
 
 def find_kind(name: str | None, at_end: bool = False, white_dwarf_donors: bool = False) -> Kind:
     """Return a built-in kind; None stands for any binary."""
-    if name is not None:
-        require_known(name, KINDS, "target")
-    if white_dwarf_donors and name not in XRB_LIMITS:
-        raise InputError("white_dwarf_donors applies only to X-ray binary targets.")
     if name is None:
-        return Kind(partial(_constant, True), partial(_constant, False))
+        return Kind()
+    require_known(name, KINDS, "target")
     if name in XRB_LIMITS:
-        excluded = (*NS_OR_BH, "massless_remnant") if white_dwarf_donors else NOT_LIVING
-        return Kind(partial(_is_xrb, excluded), partial(_xrb_ruled_out, excluded), XRB_LIMITS[name])
+        # POSYDON never turns a white dwarf into a neutron star.
+        useless = ("massless_remnant",) if white_dwarf_donors else ("WD", "massless_remnant")
+        dead = (*NS_OR_BH, *useless)
+        shown = _pair(f"in {NS_OR_BH}", f"not in {dead}"), f"state in {ORBITING}"
+        hopeless = f"{_broken(useless)} or {_both(dead)} or {_both(('WD',))}"
+        return Kind((*shown, *XRB_LIMITS[name]), hopeless)
+    if white_dwarf_donors:
+        raise InputError(f"white_dwarf_donors applies to X-ray binaries, not to a {name} target.")
     if name in COMPACT_PAIRS:
-        shown = _is_orbiting_pair if at_end else _is_merging_pair
-        return Kind(partial(shown, COMPACT_PAIRS[name]), _pair_ruled_out, lasts=False)
+        pair = _pair(*(f"in {states}" for states in COMPACT_PAIRS[name]))
+        moment = "state == 'detached'" if at_end else "event == 'CO_contact'"
+        return Kind((pair, moment), _broken(("WD", "massless_remnant")), lasts=False)
     if at_end:
         raise InputError("A GRB lasts an instant, so its target cannot have when = 'end'.")
-    return Kind(_is_burst, _both_stars_dead, lasts=False)
+    return Kind((_is_burst,), _both(NOT_LIVING), lasts=False)
 
 
-def require_roles_to_apply(name: str | None, columns: Sequence[str], narrowed: bool) -> None:
-    """Refuse ``CO_*`` and ``donor_*`` where binaries that are meant would have no such star.
-
-    `narrowed` says that a function of the user's picks the rows.
-    """
-    roles = [column for column in columns if column.startswith(("CO_", "donor_"))]
-    if not roles or name in XRB_LIMITS:
-        return
-    if name is not None:
-        raise InputError(
-            f"{roles[0]} needs one compact object and one companion, and a {name} target can have "
-            "two compact objects. Use heavier_*, lighter_*, S1_* or S2_*."
-        )
-    if not narrowed and not any(column.startswith("CO_") for column in roles):
-        raise InputError(
-            f"{roles[0]} is that of a compact object's companion, so two living stars never meet "
-            "it. For those use S1_* or S2_* with \"state == 'RLO1'\" or 'RLO2'. Otherwise add the "
-            "kind 'XRB', or a limit such as \"CO_state in ('WD', 'NS', 'BH')\"."
-        )
+def _pair(one: str, other: str) -> str:
+    return f"(S1_state {one} and S2_state {other}) or (S2_state {one} and S1_state {other})"
 
 
-def _constant(value: bool, rows: Histories) -> np.ndarray:
-    return np.full(len(rows.binary), value)
+def _both(states: tuple[str, ...]) -> str:
+    return f"(S1_state in {states} and S2_state in {states})"
 
 
-def _stars_in(rows: Histories, states: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    return rows.is_one_of("S1_state", states), rows.is_one_of("S2_state", states)
+def _broken(useless: tuple[str, ...]) -> str:
+    return f"state in {NO_BINARY} or S1_state in {useless} or S2_state in {useless}"
 
 
-def _is_xrb(excluded_donors: tuple[str, ...], rows: Histories) -> np.ndarray:
-    accretor, excluded = _stars_in(rows, NS_OR_BH), _stars_in(rows, excluded_donors)
-    paired = (accretor[0] & ~excluded[1]) | (accretor[1] & ~excluded[0])
-    return paired & rows.is_one_of("state", ORBITING)
-
-
-def _xrb_ruled_out(excluded_donors: tuple[str, ...], rows: Histories) -> np.ndarray:
-    # POSYDON never turns a white dwarf into a neutron star.
-    useless = _stars_in(rows, tuple(set(excluded_donors) - set(NS_OR_BH)))
-    no_donor = np.logical_and(*_stars_in(rows, excluded_donors))
-    no_accretor = np.logical_and(*_stars_in(rows, ("WD",)))
-    unbound = rows.is_one_of("state", NO_BINARY)
-    return unbound | useless[0] | useless[1] | no_donor | no_accretor
-
-
-def _is_pair(pair: tuple[tuple[str, ...], ...], rows: Histories) -> np.ndarray:
-    one, other = _stars_in(rows, pair[0]), _stars_in(rows, pair[1])
-    return (one[0] & other[1]) | (one[1] & other[0])
-
-
-def _is_merging_pair(pair: tuple[tuple[str, ...], ...], rows: Histories) -> np.ndarray:
-    return _is_pair(pair, rows) & (rows["event"] == "CO_contact")
-
-
-def _is_orbiting_pair(pair: tuple[tuple[str, ...], ...], rows: Histories) -> np.ndarray:
-    return _is_pair(pair, rows) & (rows["state"] == "detached")
-
-
-def _pair_ruled_out(rows: Histories) -> np.ndarray:
-    useless = np.logical_or(*_stars_in(rows, ("WD", "massless_remnant")))
-    return useless | rows.is_one_of("state", NO_BINARY)
-
-
-def _is_burst(rows: Histories) -> np.ndarray:
+def _is_burst(rows: Any) -> Mask:
     """Mark the birth of a black hole whose disc radiates, as POSYDON's `GRB_selection` does."""
-    bursts = _constant(False, rows)
-    continues = ~rows.is_last()[:-1]
+    bursts = np.zeros(len(rows.binary), dtype=bool)
     for star in STARS:
-        is_hole = rows[f"{star}_state"] == "BH"
-        radiates = rows[f"{star}_m_disk_radiated"] > 0
-        bursts[1:] |= continues & is_hole[1:] & ~is_hole[:-1] & radiates[1:]
-    return bursts
-
-
-def _both_stars_dead(rows: Histories) -> np.ndarray:
-    return np.logical_and(*_stars_in(rows, NOT_LIVING))
+        is_hole = rows.is_one_of(f"{star}_state", ["BH"])
+        bursts[1:] |= is_hole[1:] & ~is_hole[:-1] & (rows[f"{star}_m_disk_radiated"][1:] > 0)
+    return bursts & ~rows.is_first

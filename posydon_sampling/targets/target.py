@@ -7,15 +7,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Histories
-from posydon_sampling.targets.kinds import find_kind, require_roles_to_apply
-from posydon_sampling.targets.limits import Choice, Range, distance, intersect, parse_limit
-from posydon_sampling.targets.observed import Segments, likelihood, parse_measurements
+from posydon_sampling.targets.box import (
+    Segments,
+    as_range,
+    distance,
+    intersect,
+    likelihood,
+    parse_measurements,
+)
+from posydon_sampling.targets.histories import Batch, one_binary, whole_batch
+from posydon_sampling.targets.kinds import XRB_LIMITS, find_kind
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
 from posydon_tracks.base.arrays import Columns
 from posydon_tracks.base.checks import require_flag, require_known, require_number
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
+from posydon_tracks.histories.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
+from posydon_tracks.histories.conditions import (
+    FOR_LIVING_STARS,
+    IN_A_BOUND_PAIR,
+    Logic,
+    comparisons,
+    parse,
+    require_possible,
+)
 
 MAX_TARGETS = 32
 
@@ -47,7 +61,7 @@ class Target:
         Any row, or the last. At the end, 'DCO', 'BBH', 'BHNS' and 'BNS' are the pairs that
         still orbit; otherwise they are the mergers.
     limits : str or list of str
-        Comparisons such as ``'1 < orbital_period <= 10'``, in the units of POSYDON's history.
+        Conditions such as ``'1 < orbital_period <= 10'``, in the units of POSYDON's history.
     observed : dict, optional
         ``{column: (value, sigma)}`` or ``{column: (value, minus, plus)}``. A track hits if it
         comes within `n_sigma` of all values at once, on a row or between two rows of a phase.
@@ -57,7 +71,7 @@ class Target:
     prune : callable or 'module:name', optional
         Takes the history so far; returns True once the binary can no longer hit.
     white_dwarf_donors : bool
-        Whether an X-ray binary's donor may be a white dwarf.
+        Whether the donor of a neutron star or black hole may be a white dwarf.
     name : str, optional
         Names the target's output columns; by default its kind.
     """
@@ -81,17 +95,18 @@ class Target:
         if kind is None and not (limits or observed or function):
             raise InputError("A target needs a kind, limits, observed values or a function.")
         self._at_end = when == "end"
+        self._white_dwarf_donors = white_dwarf_donors
         self._kind = find_kind(kind, self._at_end, white_dwarf_donors)
+        self._ruled_out = parse([self._kind.ruled_out]) if self._kind.ruled_out else None
         texts = limits if isinstance(limits, list | tuple) else [limits]
-        parsed = [parse_limit(text) for text in (*self._kind.limits, *texts)]
+        if any(map(callable, texts)):
+            raise InputError("A limit is text. Give a function as the target's 'function'.")
+        condition = parse([*self._kind.shown, *texts])
         self._measurements = [] if observed is None else parse_measurements(observed)
-        self._choices = [limit for limit in parsed if isinstance(limit, Choice)]
-        self._ranges = intersect(
-            [limit for limit in parsed if isinstance(limit, Range)]
-            + [measurement.box(n_sigma) for measurement in self._measurements]
-        )
-        columns = [limit.column for limit in parsed] + [one.column for one in self._measurements]
-        require_roles_to_apply(kind, columns, narrowed=function is not None)
+        self._require_words_to_apply(kind, condition, narrowed=function is not None)
+        self._clauses = [part for part in condition.parts if as_range(part) is None]
+        boxes = [measurement.box(n_sigma) for measurement in self._measurements]
+        self._ranges = intersect([*filter(None, map(as_range, condition.parts)), *boxes])
         self._function = None if function is None else UserFunction(function)
         self._prune = None if prune is None else UserFunction(prune)
         self.is_observed = bool(self._measurements)
@@ -107,14 +122,41 @@ class Target:
 
     def __call__(self, rows: Columns) -> bool:
         """Say whether one binary's history, a DataFrame or ``{column: array}``, is a hit."""
-        return bool(self._judge(_one_binary(rows), 1).hits[0])
+        return bool(self._judge(one_binary(rows), 1).hits[0])
 
-    def _judge(self, rows: Histories, n: int) -> Verdict:
-        eligible = self._kind.shown(rows)
-        if self._at_end:
-            eligible &= rows.is_last()
-        for choice in self._choices:
-            eligible &= choice.holds(rows)
+    def _require_words_to_apply(self, kind: str | None, condition: Logic, narrowed: bool) -> None:
+        """Refuse, before any binary is evolved, what no row of the binaries meant can tell.
+
+        `narrowed` says that a function of the user's picks the rows.
+        """
+        columns = [name for one in comparisons(condition) for name in one.columns]
+        columns += [measurement.column for measurement in self._measurements]
+        if "step_names" in columns:
+            raise InputError("A target cannot read step_names, since a run need not record them.")
+        table = {
+            name: np.full(1, "" if name in TEXT_COLUMNS else 0.0) for name in SIMULATED_COLUMNS
+        }
+        rows = one_binary(table).view(self._white_dwarf_donors)
+        for part in condition.parts:
+            part.holds(rows)
+        require_possible(condition, rows, columns)
+        roles = [name for name in columns if name.startswith(("CO_", *IN_A_BOUND_PAIR))]
+        if not roles or kind in XRB_LIMITS:
+            return
+        if kind is not None:
+            raise InputError(
+                f"{roles[0]} needs one compact object and one companion, and a {kind} target can "
+                "have two compact objects. Use heavier_*, lighter_*, S1_* or S2_*."
+            )
+        bound = [name for name in roles if name.startswith(IN_A_BOUND_PAIR)]
+        if bound and not narrowed and "accretor_state" not in bound:
+            raise InputError(f"The target names {bound[0]} and no kind, but {FOR_LIVING_STARS}")
+
+    def _judge(self, rows: Batch, n: int) -> Verdict:
+        rows = rows.view(self._white_dwarf_donors)
+        eligible = rows.is_last.copy() if self._at_end else np.ones(len(rows.binary), dtype=bool)
+        for clause in self._clauses:
+            eligible &= clause.holds(rows)
         if self._function is not None:
             eligible &= self._function(rows)
 
@@ -136,11 +178,11 @@ class Target:
             np.add.at(weight, binary[inside], likelihood(self._measurements, values)[inside])
         return Verdict(nearest == 0, 0.0 - nearest, weight)
 
-    def _is_ruled_out(self, rows: Histories) -> bool:
+    def _is_ruled_out(self, rows: Batch) -> bool:
         """Say whether no row after the last of these can be a hit."""
-        if self._prune is not None and self._prune(rows)[-1]:
+        if self._prune is not None and self._prune(rows.view(self._white_dwarf_donors))[-1]:
             return True
-        return self._function is None and bool(self._kind.ruled_out(rows)[-1])
+        return not self._function and bool(self._ruled_out and self._ruled_out.holds(rows)[-1])
 
 
 TargetSpecification = str | Mapping[str, object] | Target
@@ -187,7 +229,7 @@ class Targets:
         Verdict
             Of arrays of shape (n_targets,).
         """
-        return Verdict(*(array[0] for array in self._judge(_one_binary(rows), 1)))
+        return Verdict(*(array[0] for array in self._judge(one_binary(rows), 1)))
 
     def judge_many(self, rows: Columns, binary: np.ndarray, n: int) -> Verdict:
         """Judge the histories of many binaries.
@@ -208,7 +250,7 @@ class Targets:
         binary = np.asarray(binary, dtype=np.intp)
         if (np.diff(binary, prepend=0, append=n - 1) < 0).any():
             raise InputError(f"The rows must be sorted by binary, numbered 0 to {n - 1}.")
-        return self._judge(_whole(Histories(rows, binary)), n)
+        return self._judge(whole_batch(rows, binary), n)
 
     def miss(self) -> Verdict:
         """Return the verdict on a binary that failed."""
@@ -217,38 +259,14 @@ class Targets:
 
     def is_lost(self, rows: Columns) -> bool:
         """Say whether a binary with these `rows` so far has hit no target and never will."""
-        history = _one_binary(rows)
+        history = one_binary(rows)
         return all(target._is_ruled_out(history) for target in self) and not any(
             target._judge(history, 1).hits[0] for target in self
         )
 
-    def _judge(self, rows: Histories, n: int) -> Verdict:
+    def _judge(self, rows: Batch, n: int) -> Verdict:
         verdicts = [target._judge(rows, n) for target in self]
         return Verdict(*(np.stack(arrays, axis=1) for arrays in zip(*verdicts, strict=True)))
-
-
-def _one_binary(rows: Columns) -> Histories:
-    first_column = next(iter(rows), None)
-    if first_column is None:
-        raise InputError("The history has no columns.")
-    index = getattr(rows, "index", None)
-    owners = rows.get("binary_index", index if getattr(index, "name", "") == "binary_index" else ())
-    # A binary made by hand has the index NaN, which equals nothing.
-    if len({owner for owner in np.asarray(owners).tolist() if owner == owner}) > 1:
-        raise InputError(
-            "These rows hold several binaries. Use history.groupby('binary_index').apply(target)."
-        )
-    return _whole(Histories(rows, np.zeros(len(rows[first_column]), dtype=np.intp)))
-
-
-def _whole(rows: Histories) -> Histories:
-    """Refuse histories that ``posydon-sampling run`` did not keep, on which any target misses."""
-    if "event" in rows and {CUT_SHORT, ROWS_DROPPED} & {*rows["event"][rows.is_last()].tolist()}:
-        raise InputError(
-            "The run did not keep this history, so no target can judge it. Run with that target, "
-            "or with keep_histories = 'all'; or judge only the binaries with sampling_complete."
-        )
-    return rows
 
 
 def _build(specification: object) -> Target:

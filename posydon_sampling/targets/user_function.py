@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Histories
+from posydon_sampling.targets.histories import Batch
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.time_order import TimeOrderError
 
@@ -32,7 +32,7 @@ class UserFunction:
     def __reduce__(self) -> tuple[type, tuple[FunctionOrPath]]:
         return UserFunction, (self.source,)
 
-    def __call__(self, rows: Histories) -> np.ndarray:
+    def __call__(self, rows: Batch) -> np.ndarray:
         """Mark the rows of a batch that pass."""
         passed = np.zeros(len(rows.binary), dtype=bool)
         for part, history in rows.split():
@@ -44,7 +44,7 @@ class UserFunction:
                 raise FunctionError(
                     f"The target's function {self.name} raised {type(error).__name__}: {error}"
                 ) from error
-            if answer.dtype != bool or answer.shape not in ((), history.binary.shape):
+            if answer.dtype != bool or answer.shape not in ((), (part.stop - part.start,)):
                 raise FunctionError(
                     f"The target's function {self.name} must return one boolean, or one per row, "
                     f"and returned {answer.dtype} of shape {answer.shape}."

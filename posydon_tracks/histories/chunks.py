@@ -1,6 +1,6 @@
 """Reading POSYDON's ``history`` table a few whole binaries at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -9,55 +9,46 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
-from posydon_tracks.ini.history_columns import (
-    SELECTED_BINARY_COLUMNS,
-    SELECTED_STAR_COLUMNS,
-    missing_column,
-)
+from posydon_tracks.histories.columns import NO_TEXT, unknown_column
+from posydon_tracks.histories.rows import Column, Histories, run_starts
 from posydon_tracks.physics.states import CUT_SHORT, FAILED_STATE, ROWS_DROPPED, TIME_LIMIT_EVENTS
-from posydon_tracks.physics.time_order import TimeOrderError, describe_time, out_of_order
+from posydon_tracks.physics.time_order import TimeOrderError
 from posydon_tracks.populations.contents import binaries_without_rows
 from posydon_tracks.populations.tables import open_population, record_columns
 
-Column = Any  # a float array, or a pandas.Categorical for text
 Source: TypeAlias = PathLike | pd.DataFrame
 
 CHUNK_ROWS = 100_000
 _TEXT_SUFFIXES = ("state", "event", "step_names", "mass_transfer_case")
-_NO_TEXT = {"", "nan", "None", "<NA>"}
-_SELECTABLE = {"step_names", *SELECTED_BINARY_COLUMNS}
-_SELECTABLE |= {f"S{star}_{name}" for star in (1, 2) for name in SELECTED_STAR_COLUMNS}
 
 
-class Chunk:
-    """The consecutive rows of some whole binaries.
+class Chunk(Histories):
+    """The consecutive rows of some whole binaries of a population, with every row's step named.
 
     Numbers are converted on first use. All text columns share one set of categories.
     """
 
     def __init__(self, index: NDArray[np.int64], raw: Mapping[str, NDArray]) -> None:
-        self.index = index
-        self.names = list(raw)
-        self._raw = raw
-        self._columns = _categorise(
-            {name: values for name, values in raw.items() if _is_text(name, values)}
-        )
-        self.is_first = _run_starts(index)
+        text = _categorise({name: values for name, values in raw.items() if _is_text(name, values)})
+
+        def fetch(name: str) -> Column:
+            return text[name] if name in text else np.asarray(pd.to_numeric(raw[name]), np.float64)
+
+        super().__init__(fetch, list(raw), np.cumsum(run_starts(index)) - 1)
+        self.index, self._raw, self.written_steps = index, raw, text.get("step_names")
         self.first_rows = np.flatnonzero(self.is_first)
-        self.last_rows = np.r_[self.first_rows[1:], len(index)] - 1
-        self.binary = np.cumsum(self.is_first) - 1
+        self.last_rows = np.flatnonzero(self.is_last)
 
-    def __getitem__(self, name: str) -> Column:
-        if name not in self._columns:
-            if name not in self._raw:
-                raise unknown_column(name, self.names)
-            self._columns[name] = np.asarray(pd.to_numeric(self._raw[name]), dtype=np.float64)
-        return self._columns[name]
+    def _read(self, name: str) -> Column:
+        column = super()._read(name)
+        if name != "step_names":
+            return column
+        named = ~column.isna() | self.is_first
+        return column[np.maximum.accumulate(np.where(named, np.arange(len(named)), 0))]
 
-    def take(self, binaries: NDArray[np.bool_]) -> "Chunk":
+    def select(self, binaries: NDArray[np.bool_]) -> "Chunk":
         """Return the rows of the binaries that the mask selects."""
         rows = np.flatnonzero(binaries[self.binary])
         part = Chunk(self.index[rows], {name: values[rows] for name, values in self._raw.items()})
@@ -67,25 +58,6 @@ class Chunk:
     def any_row(self, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Return, for each binary, whether the mask holds on any of its rows."""
         return np.logical_or.reduceat(rows, self.first_rows)
-
-    @cached_property
-    def age(self) -> NDArray[np.float64]:
-        """The years since each row's binary was born."""
-        return self["time"] - self["time"][self.first_rows][self.binary]
-
-    @cached_property
-    def step(self) -> pd.Categorical:
-        """The step that wrote each row; POSYDON's own hook names only a step's first row."""
-        names = self["step_names"]
-        named = ~names.isna() | self.is_first
-        return names[np.maximum.accumulate(np.where(named, np.arange(len(named)), 0))]
-
-    @cached_property
-    def is_birth(self) -> NDArray[np.bool_]:
-        """Which rows hold initial conditions."""
-        marks = {"step_names": "initial_cond", "event": "ZAMS"}
-        found = [self[name] == mark for name, mark in marks.items() if name in self.names]
-        return np.any(found, axis=0) & self.is_first
 
     @cached_property
     def reached_time_limit(self) -> NDArray[np.bool_]:
@@ -104,32 +76,13 @@ class Chunk:
         failed = (last == first + 1) & (self["state"][last] == FAILED_STATE)
         return failed & (self["time"][last] > self["time"][first])
 
-    @cached_property
-    def out_of_order(self) -> NDArray[np.bool_]:
-        """Which rows have a time that is NaN or runs backwards; that of a failure is not used."""
-        return out_of_order(self["time"], self.is_first) & (self["state"] != FAILED_STATE)
-
     def require_time_order(self, remedy: str, rows: NDArray[np.bool_] | bool = True) -> None:
         """Refuse a binary if any of these `rows` is `out_of_order`."""
         for row in np.flatnonzero(self.out_of_order & rows).tolist():
             raise TimeOrderError(
-                f"Binary {self.index[row]} {describe_time(self['time'], self.is_first, row)}, so "
+                f"Binary {self.index[row]} {self.describe_time(row)}, so "
                 f"its durations are unknown. Correct that row, or {remedy}."
             )
-
-
-def unknown_column(name: str, names: Iterable[str]) -> InputError:
-    """Return the error for a column that is misspelt, or that the ini file does not select."""
-    if name not in _SELECTABLE:
-        try:
-            require_known(name, names, "history column")
-        except InputError as unknown:
-            return InputError(f"{unknown} If the spelling is right: {missing_column(name)}")
-    return missing_column(name)
-
-
-def _run_starts(values: NDArray) -> NDArray[np.bool_]:
-    return np.r_[True, values[1:] != values[:-1]]
 
 
 def _is_text(name: str, values: NDArray) -> bool:
@@ -142,14 +95,14 @@ def _factorise(values: NDArray) -> tuple[NDArray[np.intp], list[str]]:
     if values.dtype.kind != "S":
         codes, words = pd.factorize(values, use_na_sentinel=False)
         return codes, [str(word) for word in words]
-    starts = _run_starts(values)
+    starts = run_starts(values)
     words, codes = np.unique(values[starts], return_inverse=True)
     return codes[np.cumsum(starts) - 1], [word.decode() for word in words]
 
 
 def _categorise(texts: Mapping[str, NDArray]) -> dict[str, Column]:
     coded = {name: _factorise(values) for name, values in texts.items()}
-    vocabulary = {word for _, words in coded.values() for word in words} - _NO_TEXT
+    vocabulary = {word for _, words in coded.values() for word in words} - set(NO_TEXT)
     dtype = pd.CategoricalDtype(sorted(vocabulary))
     return {
         name: pd.Categorical.from_codes(dtype.categories.get_indexer(words)[codes], dtype=dtype)
@@ -197,7 +150,9 @@ def _labelled(source: Source) -> Source:
 def _require_births(chunk: Chunk) -> None:
     if "interpolation_class" in chunk.names and "state" not in chunk.names:
         raise InputError("These are tracks from predict, not the histories of a population.")
-    begins_again = (chunk["step_names"] == "initial_cond") & ~chunk.is_first
+    if chunk.written_steps is None:
+        raise unknown_column("step_names")
+    begins_again = (chunk.written_steps == "initial_cond") & ~chunk.is_first
     for index in chunk.index[chunk.is_first & ~chunk.is_birth]:
         raise InputError(
             f"The rows of binary {index} do not start at its birth. Pass whole histories, in "
@@ -252,8 +207,8 @@ def _frame_pieces(frame: pd.DataFrame, binary: int | None) -> Iterator[tuple[NDA
         index, frame = index[index == binary], frame[index == binary]
     if frame.empty:
         return
-    starts = np.flatnonzero(_run_starts(index))
-    cuts = np.r_[starts[_run_starts(starts // CHUNK_ROWS)], len(index)]
+    starts = np.flatnonzero(run_starts(index))
+    cuts = np.r_[starts[run_starts(starts // CHUNK_ROWS)], len(index)]
     for start, stop in pairwise(cuts):
         piece = frame.iloc[start:stop]
         yield index[start:stop], {name: piece[name].to_numpy() for name in names}
@@ -265,7 +220,7 @@ def _table_pieces(storer: Any) -> Iterator[tuple[NDArray, dict]]:
     while start < storer.nrows:
         records = storer.table.read(start, start + size)
         if start + len(records) < storer.nrows:
-            records = records[: np.flatnonzero(_run_starts(records["index"]))[-1]]
+            records = records[: np.flatnonzero(run_starts(records["index"]))[-1]]
         if not len(records):
             size *= 2
             continue

@@ -1,247 +1,246 @@
-"""Where along its intervals a binary meets a condition."""
+"""The one language of conditions, such as ``"CO_state == 'BH' and 1 < orbital_period <= 10"``.
+
+It is that of pandas' queries, as far as they look at one row at a time. The text is parsed and
+interpreted here, and never run as Python.
+"""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from posydon_tracks.base.arrays import Floats, Mask
+from posydon_tracks.base.arrays import Mask
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.crossings import (
-    CURVED_PROBES,
-    STRAIGHT_PROBES,
-    WatchedRows,
-    find_crossings,
-)
-from posydon_tracks.histories.intervals import INSTANT, Intervals
+from posydon_tracks.histories.columns import NO_TEXT, TEXT_COLUMNS, TEXT_VALUES
 from posydon_tracks.histories.rows import Rows
-from posydon_tracks.physics.states import BINARY_STATES, FAILED_STATE, STAR_STATES
+from posydon_tracks.physics.states import BOUND, COMPACT, FAILED_STATE, NOT_LIVING, STAR_STATES
 
 Condition = str | Callable[[Rows], ArrayLike]
 
-_STATES = (*BINARY_STATES, FAILED_STATE, *STAR_STATES)
-_ROLES = ("accretor_", "donor_")
-_FIXED_IN_AN_INTERVAL = ("_state", "step_names")
+MAX_LENGTH = 5000
+IN_A_BOUND_PAIR = ("accretor_", "donor_")
+FOR_LIVING_STARS = (
+    "accretor_* and donor_* stand for a compact object and a star in orbit. For two living stars, "
+    "use S1_* and S2_* with \"state == 'RLO1'\" or 'RLO2'. To leave all other binaries out, add "
+    "the condition \"accretor_state in ['WD', 'NS', 'BH']\"."
+)
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.Pow: np.float_power,
+    ast.USub: operator.neg, ast.UAdd: operator.pos,
+    ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal,
+    ast.Eq: np.equal, ast.NotEq: np.not_equal,
+}  # fmt: skip
+_MIRRORED = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE}
+_FUNCTIONS = (
+    "abs", "sqrt", "exp", "expm1", "log", "log10", "log1p", "floor", "ceil", "arctan2",
+    *(arc + name + h for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")),
+)  # fmt: skip
+_TEXT_METHODS = ("contains", "startswith", "endswith", "match", "fullmatch")
 
 
 @dataclass(frozen=True)
-class Pieces:
-    """Parts of intervals, in order, from fraction `start` to fraction `end` of interval `which`."""
+class Comparison:
+    """The smallest part of a condition: an expression, or a function that may read any column.
 
-    which: NDArray[np.intp]
-    start: Floats
-    end: Floats
-
-    def __getitem__(self, chosen: NDArray) -> "Pieces":
-        return Pieces(self.which[chosen], self.start[chosen], self.end[chosen])
-
-
-@dataclass(frozen=True)
-class _Test:
-    """One comparison or function.
-
-    `columns` is None if it may read any, and `read` gathers those that it did. A test that is
-    not `straight` may change more than once between two rows.
+    For ``column in words`` and its kin, `words` is set; `wanted` is False if they are negated.
     """
 
-    function: Callable[[WatchedRows], ArrayLike]
-    columns: tuple[str, ...] | None
-    straight: bool = False
-    read: set[str] = field(default_factory=set)
+    test: ast.expr | Callable[[Any], ArrayLike]
+    columns: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    wanted: bool = True
 
-    def margins(
-        self, intervals: Intervals, which: NDArray[np.intp], fraction: Floats | float
-    ) -> Floats:
-        """Return the result, as 1 or 0, and below it the margins of the comparisons made."""
-        rows = WatchedRows(intervals.at(which, fraction))
-        result = np.asarray(self.function(rows))
-        if result.dtype != bool or result.shape != which.shape:
+    def holds(self, rows: Rows) -> Mask:
+        """Mark the rows that meet it."""
+        if self.words:
+            found = rows.is_one_of(self.columns[0], self.words)
+            return found if self.wanted else ~found
+        result = np.asarray(self.test(rows) if callable(self.test) else _evaluate(self.test, rows))
+        if result.dtype != bool or result.ndim != 1:
             raise InputError("A condition must give True or False for each row.")
-        self.read.update(rows.names)
-        margins = (one for one in rows.margins if one.shape == which.shape)
-        return np.array([result, *margins], dtype=float)
-
-    def holds(
-        self, intervals: Intervals, which: NDArray[np.intp], fraction: Floats | float
-    ) -> Mask:
-        return self.margins(intervals, which, fraction)[0] > 0
-
-    def holds_for_some_accretor(self, intervals: Intervals) -> Mask:
-        """Say where the test holds if the accretor is star 1, star 2 or neither."""
-        results = []
-        for number in range(3):
-            rows = WatchedRows(intervals.at(np.arange(len(intervals)), 0.5))
-            rows["accretor_number"] = np.full(len(intervals), number)
-            results.append(np.asarray(self.function(rows)))
-        return np.any(results, axis=0)
-
-    def crossings(self, intervals: Intervals) -> tuple[NDArray[np.intp], Floats]:
-        """Return the interval and the fraction of it wherever the result may change."""
-        probes = STRAIGHT_PROBES if self.straight else CURVED_PROBES
-        return find_crossings(partial(self.margins, intervals), len(intervals), probes)
-
-    def known(self, intervals: Intervals) -> Mask:
-        if self.columns is None:
-            return intervals.resolved
-        return np.all([intervals.known(name) for name in self.columns], axis=0)
+        return result
 
 
 @dataclass(frozen=True)
-class _Logic:
+class Logic:
+    """Parts of a condition, joined by ``ast.And`` or ``ast.Or``; or one part under ``ast.Not``."""
+
     operator: type[ast.AST]
-    operands: Sequence["_Logic | _Test"]
+    parts: Sequence["Logic | Comparison"]
+
+    def holds(self, rows: Rows) -> Mask:
+        """Mark the rows that meet it."""
+        return self.join([part.holds(rows) for part in self.parts])
+
+    def join(self, results: Sequence[Mask]) -> Mask:
+        """Return the result of the whole from those of its parts."""
+        if self.operator is ast.Not:
+            return ~results[0]
+        return reduce(operator.and_ if self.operator is ast.And else operator.or_, results)
 
 
-def _parse(condition: Condition) -> _Logic | _Test:
-    if callable(condition):
-        return _Test(condition, None)
-    if not isinstance(condition, str):
-        raise InputError("A condition is text, such as \"state == 'RLO2'\", or a function.")
-    text = condition.replace("&", " and ").replace("|", " or ")
-    try:
-        return _from_syntax(ast.parse(f"({text}\n)", mode="eval").body)
-    except SyntaxError as error:
-        raise InputError(f"Cannot read the condition {condition!r}: {error.msg}.") from None
+Clause = Logic | Comparison
 
 
-def _from_syntax(node: ast.expr) -> _Logic | _Test:
-    if isinstance(node, ast.BoolOp):
-        return _Logic(type(node.op), [_from_syntax(value) for value in node.values])
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not | ast.Invert):
-        return _Logic(ast.Not, [_from_syntax(node.operand)])
-    if isinstance(node, ast.Compare) and len(node.ops) > 1:
-        links = zip(pairwise([node.left, *node.comparators]), node.ops, strict=True)
-        return _Logic(ast.And, [_from_syntax(ast.Compare(a, [op], [b])) for (a, b), op in links])
-
-    text = ast.unparse(node)
-    called = {call.func for call in ast.walk(node) if isinstance(call, ast.Call)}
-    names = tuple({n.id for n in ast.walk(node) if isinstance(n, ast.Name) and n not in called})
-    constants = (n.value for n in ast.walk(node) if isinstance(n, ast.Constant))
-    words = [] if called else [value for value in constants if isinstance(value, str)]
-    if not names:
-        raise InputError(f"The condition {text!r} names no column.")
-
-    straight = not called and "separation" not in names
-    straight &= not any(isinstance(part, ast.BinOp) for part in ast.walk(node))
-    differences = [] if straight else list(_differences(node))
-
-    def evaluate(rows: WatchedRows) -> ArrayLike:
-        columns = {name: pd.Series(rows[name]) for name in names}
-        if len(names) == 1 and names[0].endswith("state"):
-            for word in words:
-                require_known(word, [*_STATES, *columns[names[0]].cat.categories], "state")
-        solve = partial(pd.eval, engine="python", resolvers=[columns])
-        try:
-            result = solve(text)
-        except (TypeError, ValueError, NotImplementedError) as error:
-            raise InputError(f"Cannot evaluate the condition {text!r}: {error}") from None
-        rows.margins.clear()
-        for difference in differences:
-            with suppress(TypeError):  # Text has no margin.
-                rows.margins.append(np.asarray(solve(difference), dtype=float))
-        return result
-
-    return _Test(evaluate, names, straight)
+def parse(conditions: Sequence[Condition]) -> Logic:
+    """Return the clauses that must all hold for all `conditions` to hold."""
+    return _all_of([_parse_one(condition) for condition in conditions])
 
 
-def _differences(node: ast.expr) -> Iterator[str]:
-    """Yield the margin of each comparison within an expression, as a query."""
-    for part in ast.walk(node):
-        sides: list[tuple[ast.expr, ast.expr]] = []
-        match part:
-            case ast.Call(ast.Attribute(value, "between"), limits):
-                sides = [(value, limit) for limit in limits[:2]]
-            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
-                sides = [(left, right), (right, left)]
-            case ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE(), *_], others):
-                sides = list(pairwise([left, *others]))
-        yield from (ast.unparse(ast.BinOp(one, ast.Sub(), other)) for one, other in sides)
+def comparisons(clause: Clause) -> Iterator[Comparison]:
+    """Yield every comparison within a clause."""
+    if isinstance(clause, Comparison):
+        yield clause
+    else:
+        for part in clause.parts:
+            yield from comparisons(part)
 
 
-def _tests(node: _Logic | _Test) -> list[_Test]:
-    if isinstance(node, _Test):
-        return [node]
-    return [test for operand in node.operands for test in _tests(operand)]
+def require_possible(condition: Logic, rows: Rows, named: Iterable[str]) -> None:
+    """Refuse a state or event that is misspelt and not in `rows`, or that a role never has.
 
-
-def _required(node: _Logic | _Test) -> list[_Test]:
-    """Return the tests that have to hold for the whole to hold."""
-    if isinstance(node, _Test):
-        return [node]
-    operands = node.operands if node.operator is ast.And else ()
-    return [test for operand in operands for test in _required(operand)]
-
-
-def _judge(node: _Logic | _Test, intervals: Intervals, pieces: Pieces) -> tuple[Mask, Mask]:
-    """Return where the condition surely holds, and where it may."""
-    if isinstance(node, _Test):
-        holds = node.holds(intervals, pieces.which, (pieces.start + pieces.end) / 2)
-        known = node.known(intervals)[pieces.which]
-        return holds & known, holds | ~known
-    surely, maybe = zip(*(_judge(part, intervals, pieces) for part in node.operands), strict=True)
-    if node.operator is ast.Not:
-        return ~maybe[0], ~surely[0]
-    combine = np.all if node.operator is ast.And else np.any
-    return combine(surely, axis=0), combine(maybe, axis=0)
-
-
-class Conditions:
-    """Conditions that must all hold, each a pandas query or a function of `Rows`."""
-
-    def __init__(self, conditions: Sequence[Condition]) -> None:
-        if not conditions:
-            raise InputError("Give at least one condition.")
-        self._root = _Logic(ast.And, [_parse(condition) for condition in conditions])
-
-    def split(self, intervals: Intervals) -> tuple[Pieces, Mask]:
-        """Cut the intervals wherever a comparison changes, and say in which pieces all hold."""
-        pieces = self._cut(intervals)
-        surely, maybe = _judge(self._root, intervals, pieces)
-        undecided = pieces.which[maybe & ~surely]
-        if len(undecided):
-            step = intervals.chunk.step[intervals.row[undecided[0]]]
-            remedy = f', or leave that step out with the condition "step_names != {step!r}"'
-            raise intervals.unresolved_error(undecided[0], "tell when the condition holds", remedy)
-        if any(name.startswith(_ROLES) for test in _tests(self._root) for name in test.read):
-            self._require_roles_to_apply(intervals.transfer_between_stars())
-        return pieces, surely
-
-    def _cut(self, intervals: Intervals) -> Pieces:
-        cuts = [(np.arange(len(intervals)), np.zeros(len(intervals)))]
-        cuts += [test.crossings(intervals) for test in _tests(self._root)]
-        which, start = (np.concatenate(part) for part in zip(*cuts, strict=True))
-        order = np.lexsort((start, which))
-        which, start = which[order], start[order]
-        end = np.where(np.diff(which, append=-1) == 0, np.roll(start, -1), 1.0)
-        return Pieces(which, start, end)[end > start]
-
-    def _require_roles_to_apply(self, readings: Sequence[Intervals]) -> None:
-        """Refuse if it matters whether two living stars count as donor and accretor."""
-        for test in _required(self._root):
-            if all(name.endswith(_FIXED_IN_AN_INTERVAL) for name in test.columns or [""]):
-                possible = np.flatnonzero(test.holds_for_some_accretor(readings[0]))
-                readings = [one[possible] for one in readings]
-        if not len(readings[0]):
-            return
-        years = np.array([self._years(one) for one in readings])
-        for interval in np.flatnonzero(np.ptp(years, axis=0) > INSTANT):
-            index = readings[0].chunk.index[readings[0].row[interval]]
+    `named` are the columns that are read together with the condition.
+    """
+    no_donor = set(NOT_LIVING) - ({"WD"} if rows.white_dwarf_donors else set())
+    no_object = set(STAR_STATES) - set(COMPACT)
+    never = {"CO_state": no_object, "accretor_state": no_object, "donor_state": no_donor}
+    has_roles = any(name.startswith(IN_A_BOUND_PAIR) for name in named)
+    for one in (one for one in comparisons(condition) if one.words):
+        (column,) = one.columns
+        for word in one.words:
+            if word not in TEXT_VALUES.get(column, [word]) and not (rows[column] == word).any():
+                require_known(word, TEXT_VALUES[column], f"value of {column}")
+        if one.wanted and set(one.words) <= never.get(column, set()):
             raise InputError(
-                "accretor_* and donor_* stand for a compact object and its companion, but the "
-                f"condition would also apply to the two living stars of binary {index}. For those, "
-                "use S1_* and S2_* with \"state == 'RLO1'\" or 'RLO2'. To leave them out, add the "
-                "condition \"accretor_state in ['WD', 'NS', 'BH']\"."
+                f"{column} is never {one.words[0]!r}: it needs one compact object and one living "
+                "star. Use S1_* and S2_*, or a target's white_dwarf_donors."
             )
+        if column == "state" and one.wanted and not set(one.words) & set(BOUND):
+            if one.words == (FAILED_STATE,):
+                raise InputError("No condition is judged on the row of a failure; see oneline.")
+            if has_roles and one in condition.parts:
+                raise InputError(
+                    f"A binary that is {one.words[0]!r} has no accretor or donor. Use CO_*, S1_* "
+                    "or S2_*."
+                )
 
-    def _years(self, intervals: Intervals) -> Floats:
-        """Return how long the conditions hold in each interval."""
-        pieces = self._cut(intervals)
-        shares = (pieces.end - pieces.start) * _judge(self._root, intervals, pieces)[0]
-        return np.bincount(pieces.which, shares, len(intervals)) * intervals.duration
+
+def _all_of(clauses: Sequence[Clause]) -> Logic:
+    nested = (c.parts if isinstance(c, Logic) and c.operator is ast.And else [c] for c in clauses)
+    return Logic(ast.And, [part for parts in nested for part in parts])
+
+
+def _parse_one(condition: Condition) -> Clause:
+    if callable(condition):
+        return Comparison(condition)
+    problem = "write it as text, such as \"state == 'RLO2'\""
+    if isinstance(condition, str) and len(condition) <= MAX_LENGTH:
+        # As in pandas, & and | bind as loosely as the words, except between quotes.
+        words = {"&": " and ", "|": " or "}
+        text = re.sub(r"""(['"]).*?\1|[&|]""", lambda m: words.get(m[0], m[0]), condition)
+        try:
+            return _clause(ast.parse(f"({text}\n)", mode="eval").body)
+        except (SyntaxError, RecursionError) as error:
+            problem = error.args[0]
+    raise InputError(f"Cannot read the condition {condition!r:.200}: {problem}.")
+
+
+def _clause(node: ast.expr) -> Clause:
+    """Split off the logic, and write each comparison with its column on the left."""
+    match node:
+        case ast.BoolOp(joint, values):
+            parts = [_clause(value) for value in values]
+            return _all_of(parts) if isinstance(joint, ast.And) else Logic(ast.Or, parts)
+        case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
+            return Logic(ast.Not, [_clause(operand)])
+        case ast.Call(ast.Attribute(value, "between"), [low, high], []):
+            return _clause(ast.Compare(low, [ast.LtE(), ast.LtE()], [value, high]))
+        case ast.Call(ast.Attribute(value, "isin"), [choices], []):
+            return _clause(ast.Compare(value, [ast.In()], [choices]))
+        case ast.Compare(left, signs, others) if len(signs) > 1:
+            links = zip(pairwise([left, *others]), signs, strict=True)
+            return _all_of([_clause(ast.Compare(a, [sign], [b])) for (a, b), sign in links])
+        case ast.Compare(left, [sign], [right]) if not (
+            _columns(left) or isinstance(sign, ast.In | ast.NotIn)
+        ):
+            node = ast.Compare(right, [_MIRRORED.get(type(sign), type(sign))()], [left])
+    if not (columns := _columns(node)):
+        raise InputError(f"The condition {ast.unparse(node)!r} names no column.")
+    match node:
+        case ast.Compare(
+            ast.Name(name), [ast.Eq() | ast.In() | ast.NotEq() | ast.NotIn() as sign], [right]
+        ) if name in TEXT_COLUMNS:
+            items = getattr(right, "elts", [right])
+            words: tuple[Any, ...] = tuple(getattr(one, "value", None) for one in items)
+            if words and all(isinstance(word, str) for word in words):
+                return Comparison(node, columns, words, isinstance(sign, ast.Eq | ast.In))
+    return Comparison(node, columns)
+
+
+def _columns(node: ast.expr) -> tuple[str, ...]:
+    called = {call.func for call in ast.walk(node) if isinstance(call, ast.Call)}
+    names = (one.id for one in ast.walk(node) if isinstance(one, ast.Name) and one not in called)
+    return tuple(dict.fromkeys(names))
+
+
+def _evaluate(node: ast.expr, rows: Rows) -> Any:
+    try:
+        with np.errstate(all="ignore"):
+            return _value(node, rows)
+    except InputError:
+        raise
+    except (TypeError, ValueError, AttributeError, OverflowError, re.error) as error:
+        raise InputError(f"Cannot evaluate the condition {ast.unparse(node)!r}: {error}") from None
+
+
+def _value(node: ast.expr, rows: Rows) -> Any:
+    match node:
+        case ast.Name(name):
+            return rows[name]
+        case ast.Constant(value):
+            return value
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+            return tuple(_value(item, rows) for item in items)
+        case ast.Compare(left, [sign], [right]):
+            return _compare(_value(left, rows), type(sign), _value(right, rows))
+        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
+            return _OPERATORS[type(sign)](_value(operand, rows))
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return _OPERATORS[type(sign)](_value(left, rows), _value(right, rows))
+        case ast.Call(ast.Name(f), given, []) if f in _FUNCTIONS and len(given) == vars(np)[f].nin:
+            return vars(np)[f](*(_value(one, rows) for one in given))
+        case ast.Call(ast.Attribute(operand, "abs"), [], []):
+            return np.abs(_value(operand, rows))
+        case ast.Call(ast.Attribute(operand, "isna" | "isnull" | "notna" | "notnull" as asked), []):
+            column = pd.Series(_value(operand, rows))
+            return (column.isna() | column.isin(NO_TEXT)).to_numpy() == asked.startswith("is")
+        case ast.Call(ast.Attribute(ast.Attribute(text, "str"), f), given) if f in _TEXT_METHODS:
+            options = {str(one.arg): _value(one.value, rows) for one in node.keywords}
+            method = getattr(pd.Series(_value(text, rows)).str, f)
+            return method(*(_value(one, rows) for one in given), **{"na": False} | options)
+    raise TypeError(f"{ast.unparse(node)} is not part of the language.")
+
+
+def _compare(left: Any, sign: type, right: Any) -> Any:
+    is_list = isinstance(right, tuple) or sign in (ast.In, ast.NotIn)
+    sides = [left, *(right if isinstance(right, tuple) else [right])]
+    kinds = {np.asarray(side).dtype.kind in "OUS" for side in sides}
+    is_ordering = sign not in (ast.Eq, ast.NotEq, ast.In, ast.NotIn)
+    if is_list and not isinstance(right, tuple):
+        raise TypeError("'in' needs a list on its right.")
+    if len(kinds) > 1 or (is_ordering and (is_list or True in kinds or sign not in _OPERATORS)):
+        raise TypeError("compare numbers with numbers, and text with text by ==, != or in.")
+    if not (is_list or True in kinds):
+        return _OPERATORS[sign](left, right)
+    found = reduce(operator.or_, (left == side for side in sides[1:]), np.zeros(len(left), bool))
+    return found == (sign in (ast.Eq, ast.In))

@@ -4,17 +4,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from posydon_tracks.histories.conditions import Conditions, Pieces
-from posydon_tracks.histories.intervals import INSTANT, INSTANT_STEPS, Intervals
-from posydon_tracks.histories.rows import blank, to_frame
+from posydon_tracks.base.arrays import Floats
+from posydon_tracks.histories.chunks import Chunk
+from posydon_tracks.histories.conditions import Logic
+from posydon_tracks.histories.crossings import split
+from posydon_tracks.histories.intervals import INSTANT, INSTANT_STEPS, Intervals, Pieces
+from posydon_tracks.histories.rows import Column, blank, to_frame
+from posydon_tracks.physics.columns import ON_ABOVE
+from posydon_tracks.physics.states import ENVELOPE_EVENTS
+from posydon_tracks.tracks.between_rows import mean_rate
 
 _AT_BOTH_ENDS = ("age", "S1_mass", "S2_mass", "orbital_period")
 
 
-def totals(intervals: Intervals, conditions: Conditions) -> pd.DataFrame:
+def totals(chunk: Chunk, condition: Logic) -> pd.DataFrame:
     """Return the table of `TimeSeries.time_spent` for one chunk."""
-    chunk = intervals.chunk
-    pieces, holds = conditions.split(intervals)
+    intervals = Intervals(chunk)
+    pieces, holds = split(intervals, condition)
     binary, count = intervals.binary[pieces.which[holds]], len(chunk.first_rows)
     sums = {
         name: np.bincount(binary, values, count).astype(float)
@@ -23,14 +29,14 @@ def totals(intervals: Intervals, conditions: Conditions) -> pd.DataFrame:
     return to_frame(sums, chunk.index[chunk.first_rows])
 
 
-def episodes(intervals: Intervals, conditions: Conditions) -> pd.DataFrame:
+def episodes(chunk: Chunk, condition: Logic) -> pd.DataFrame:
     """Return the table of `TimeSeries.episodes` for one chunk."""
-    chunk = intervals.chunk
-    pieces, holds = conditions.split(intervals)
+    intervals = Intervals(chunk)
+    pieces, holds = split(intervals, condition)
     counts = holds | (intervals.duration[pieces.which] > INSTANT)
     pieces, holds = pieces[counts], holds[counts]
-    era = np.cumsum(chunk.is_first | chunk.step.isin(INSTANT_STEPS))[intervals.row[pieces.which]]
-    run = (era + np.cumsum(~holds))[holds]
+    era = np.cumsum(chunk.is_first | chunk["step_names"].isin(INSTANT_STEPS))
+    run = (era[intervals.row[pieces.which]] + np.cumsum(~holds))[holds]
     pieces = pieces[holds]
     first, last = (np.flatnonzero(np.diff(run, **{side: -1})) for side in ("prepend", "append"))
 
@@ -54,7 +60,7 @@ def episodes(intervals: Intervals, conditions: Conditions) -> pd.DataFrame:
     )
     table["peak_lg_mtransfer_rate"] = np.maximum.reduceat(np.maximum(*rates), first)
     last_row = intervals.row[pieces.which[last]]
-    table["event"] = blank(intervals.closing_event(pieces.which[last]), pieces.end[last] < 1)
+    table["event"] = blank(_closing_event(intervals, pieces[last]), pieces.end[last] < 1)
     return to_frame(table, chunk.index[last_row])
 
 
@@ -65,7 +71,7 @@ def _amounts(intervals: Intervals, pieces: Pieces) -> dict[str, NDArray]:
     share = pieces.end - pieces.start
     amounts = {
         "duration": share * intervals.duration[pieces.which],
-        "transferred_mass": intervals.transferred_mass(pieces.which, pieces.start, pieces.end),
+        "transferred_mass": _transferred_mass(intervals, pieces),
     }
     for star in ("S1", "S2"):
         start, end = intervals.ends(f"{star}_mass")
@@ -73,3 +79,30 @@ def _amounts(intervals: Intervals, pieces: Pieces) -> dict[str, NDArray]:
         known = intervals.known(f"{star}_mass")[pieces.which] | (share == 1)
         amounts[f"{star}_mass_change"] = blank(share * (end - start)[pieces.which], ~known)
     return amounts
+
+
+def _closing_event(intervals: Intervals, pieces: Pieces) -> Column:
+    """Return the event, if any, at the instant that each piece's interval ends."""
+    chunk, rows = intervals.histories, intervals.row[pieces.which]
+    with_event = np.r_[np.flatnonzero(~chunk["event"].isna()), len(chunk.index) - 1]
+    found = with_event[np.searchsorted(with_event, rows)]
+    later = chunk["time"][found] > chunk["time"][rows] + INSTANT
+    return blank(chunk["event"][found], later | (chunk.index[found] != chunk.index[rows]))
+
+
+def _transferred_mass(intervals: Intervals, pieces: Pieces) -> Floats:
+    """Return the Msun that the transfer rate moves in each piece."""
+    which = pieces.which
+    low, high = (side[which] for side in intervals.ends("lg_mtransfer_rate"))
+
+    def integral(start: Floats | float, end: Floats | float) -> Floats:
+        rate = mean_rate(low + start * (high - low), low + end * (high - low))
+        return np.where(low > ON_ABOVE, rate, 0.0) * intervals.duration[which] * (end - start)
+
+    # The runaway into a common envelope is far steeper than any curve through two rows, so
+    # there the mass that the donor lost sets the scale.
+    runaway = _closing_event(intervals, pieces).isin(ENVELOPE_EVENTS)
+    lost = np.maximum(*(np.subtract(*intervals.ends(f"S{k}_mass"))[which] for k in "12")).clip(0)
+    whole = integral(0.0, 1.0)
+    scale = np.divide(lost, whole, out=np.ones_like(whole), where=runaway & (whole > lost))
+    return scale * integral(pieces.start, pieces.end)

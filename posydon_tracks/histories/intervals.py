@@ -3,101 +3,105 @@
 A row is the state at the end of the time that leads up to it, and belongs to the step that
 covered that time. A supernova or a common envelope takes no time, so it has no interval, and
 nothing is interpolated across it. A step that wrote only its end state leaves one *unresolved*
-interval, in which most quantities are unknown.
+interval, in which most quantities are unknown. Where the steps have no names, as in the rows that
+a target judges, that can be told only of an interval in which a star collapses or the two merge.
 """
 
 import copy
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.arrays import Floats, Mask
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.chunks import Chunk, Column
-from posydon_tracks.histories.rows import Rows, blank, choose, stored_column
+from posydon_tracks.histories.columns import CLOCKS, DERIVED, MASSES, ROLES, STARS
+from posydon_tracks.histories.rows import Column, Histories, Rows, blank, choose, run_starts
 from posydon_tracks.physics.columns import LG_OVERFLOW, OFF, ON_ABOVE
-from posydon_tracks.physics.states import (
-    COMPACT,
-    ENVELOPE_EVENTS,
-    FAILED_STATE,
-    NOT_LIVING,
-    TRANSFERRING,
-)
-from posydon_tracks.tracks.between_rows import mean_rate
+from posydon_tracks.physics.states import COMPACT, FAILED_STATE, NOT_LIVING, TRANSFERRING
 
 INSTANT = 1e-3  # yr
 INSTANT_STEPS = ("step_SN", "step_CE")
 _DETACHED_STEPS = ("step_detached", "step_dco")
 _ISOLATED_STEPS = ("step_disrupted", "step_merged", "step_initially_single", "step_isolated")
 _STEPS_WITHOUT_TRANSFER = (*_DETACHED_STEPS, *_ISOLATED_STEPS, *INSTANT_STEPS, "step_end")
-_ALWAYS_KNOWN = ("time", "age", "step_names", "event", "accretor_number")
+_TIMES = ("time", *CLOCKS)
+_PER_INTERVAL = ("row", "duration", "binary", "resolved", "in_grid", "_after_merger", "_directed")
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Parts of intervals, in order, from fraction `start` to fraction `end` of interval `which`."""
+
+    which: NDArray[np.intp]
+    start: Floats
+    end: Floats
+
+    def __getitem__(self, chosen: NDArray) -> "Pieces":
+        return Pieces(self.which[chosen], self.start[chosen], self.end[chosen])
 
 
 class Intervals:
-    """The stretches between consecutive rows of a chunk, in order.
+    """The stretches between consecutive rows of `histories`, in order.
 
     Attributes
     ----------
     row : ndarray of int
-        The row of the chunk that ends each interval.
+        The row that ends each interval.
     duration : ndarray
         Years.
     resolved : ndarray of bool
         False where the step wrote only the end of its phase.
     """
 
-    def __init__(self, chunk: Chunk) -> None:
-        step = chunk.step
-        opens_phase = chunk.is_first | np.r_[True, step.codes[1:] != step.codes[:-1]]
-        phase = np.cumsum(opens_phase) - 1
-        in_grid = ~step.isin(_STEPS_WITHOUT_TRANSFER)
-        alive = chunk["state"] != FAILED_STATE
-        # A stock step writes one row, or two with its start; it names only the first.
-        named = np.bincount(phase, alive & ~chunk["step_names"].isna())[phase]
-        resolved = (np.bincount(phase, alive)[phase] >= 3) | (in_grid & (named >= 2))
-        elapsed = np.diff(chunk["time"], prepend=np.nan)
-        # A track is joined to the rows of POSYDON before and after it by jumps that take no time.
-        inside_track = in_grid & resolved & ~opens_phase & ~np.roll(opens_phase, -1)
-        lasts = (elapsed > INSTANT) | (inside_track & (elapsed >= 0))
+    def __init__(self, histories: Histories) -> None:
+        time = histories["time"]
+        elapsed = time - np.concatenate([time[:1], time[:-1]])
+        alive = ~histories.is_one_of("state", [FAILED_STATE])
+        if histories.written_steps is None:
+            # A merger's first row still holds both stars.
+            marks = [histories.is_one_of(f"{star}_state", NOT_LIVING) for star in STARS]
+            merged = histories.is_one_of("state", ["merged"])
+            resolved = ~(run_starts(marks[0]) | run_starts(marks[1]) | run_starts(merged))
+            in_grid, after_merger, lasts = alive, ~alive, elapsed > 0
+        else:
+            step = histories["step_names"]
+            opens_phase = histories.is_first | run_starts(step.codes)
+            phase = np.cumsum(opens_phase) - 1
+            in_grid = ~step.isin(_STEPS_WITHOUT_TRANSFER)
+            after_merger = opens_phase & (step == "step_merged")
+            # A stock step writes one row, or two with its start; it names only the first.
+            named = np.bincount(phase, alive & ~histories.written_steps.isna())[phase]
+            resolved = (np.bincount(phase, alive)[phase] >= 3) | (in_grid & (named >= 2))
+            # A track is joined to POSYDON's rows before and after it by jumps that take no time.
+            inside_track = in_grid & resolved & ~opens_phase & ~np.roll(opens_phase, -1)
+            lasts = (elapsed > INSTANT) | (inside_track & (elapsed >= 0))
 
-        self.chunk = chunk
-        self.row = np.flatnonzero(alive & ~chunk.is_first & lasts)
-        self.duration = elapsed[self.row]
-        self.binary = chunk.binary[self.row]
-        self.resolved = resolved[self.row]
-        self.in_grid = in_grid[self.row]
-        self._after_merger = (opens_phase & (step == "step_merged"))[self.row]
+        self.histories = histories
+        self.row = np.flatnonzero(alive & ~histories.is_first & lasts)
+        self.duration, self.binary = elapsed[self.row], histories.binary[self.row]
+        self.resolved = self._directed = resolved[self.row]
+        self.in_grid, self._after_merger = in_grid[self.row], after_merger[self.row]
         self._ends: dict[str, tuple[Column, Column]] = {}
         self._either_accretor: int | None = None
-        self._direction_known = self.resolved
 
     def __len__(self) -> int:
         return len(self.row)
 
-    def __getitem__(self, which: NDArray[np.intp]) -> "Intervals":
+    def __getitem__(self, which: NDArray) -> "Intervals":
         """Return some of the intervals, whose columns then cost only as much as they are many."""
         part = copy.copy(self)
-        for name in (
-            "row",
-            "duration",
-            "binary",
-            "resolved",
-            "in_grid",
-            "_after_merger",
-            "_direction_known",
-        ):
-            setattr(part, name, getattr(self, name)[which])
-        part._ends = {}
+        vars(part).update({name: vars(self)[name][which] for name in _PER_INTERVAL}, _ends={})
         return part
 
     def at(self, which: NDArray[np.intp], fraction: Floats | float) -> Rows:
         """Return the binaries a `fraction` of the way through the intervals `which`."""
-        rows = Rows(lambda name: self._interpolate(name, which, fraction), self.chunk.names)
+        rows = Rows(lambda name: self._interpolate(name, which, fraction), self.histories.names)
         if self._either_accretor is not None:
             state, either = rows["state"], self._either_accretor
             by_state = 2 * (state == "RLO1") + (state == "RLO2") + either * (state == "contact")
-            rows["accretor_number"] = np.where(self._direction_known[which], by_state, either)
+            rows["accretor_number"] = np.where(self._directed[which], by_state, either)
         return rows
 
     def transfer_between_stars(self) -> list["Intervals"]:
@@ -118,11 +122,12 @@ class Intervals:
         return readings
 
     def ends(self, name: str) -> tuple[Column, Column]:
-        """Return a stored column just after the start and just before the end of each interval."""
+        """Return a column just after the start and just before the end of each interval."""
         if name not in self._ends:
-            column = stored_column(self.chunk, name)
+            column = self.histories[name]
             start, end = column[self.row - 1], column[self.row]
-            start = choose(self._after_merger & (name not in ("time", "age")), end, start)
+            if name not in _TIMES and self._after_merger.any():
+                start = choose(self._after_merger, end, start)
             find = self._text_ends if isinstance(column, pd.Categorical) else self._number_ends
             self._ends[name] = find(name, start, end)
         return self._ends[name]
@@ -131,7 +136,7 @@ class Intervals:
         if name == "state":
             # The last row of a detached phase already has the state that ends it.
             end = end.copy()
-            detached = self.chunk.step[self.row].isin(_DETACHED_STEPS)
+            detached = self.histories["step_names"][self.row].isin(_DETACHED_STEPS)
             if detached.any():
                 end[detached] = "detached"
             return choose(self.in_grid, start, end), end
@@ -143,16 +148,20 @@ class Intervals:
     def _number_ends(self, name: str, start: Floats, end: Floats) -> tuple[Floats, Floats]:
         if name == "lg_mtransfer_rate":
             # While both rows overflow, an absent rate is a gap in the record.
-            throughout = np.logical_and(*(side.isin(TRANSFERRING) for side in self.ends("state")))
+            overflows = self.histories.is_one_of("state", TRANSFERRING)
+            throughout = overflows[self.row - 1] & overflows[self.row]
             start, end = (
                 np.where(throughout & ~(start > ON_ABOVE), end, start),
                 np.where(throughout & ~(end > ON_ABOVE), start, end),
             )
             off = ~((start > ON_ABOVE) & (end > ON_ABOVE) & self.in_grid)
         else:
-            start = np.where(np.isnan(start) | (np.isnan(end) & ~self.in_grid), end, start)
-            end = np.where(np.isnan(end), start, end)
-            off = (np.minimum(start, end) <= ON_ABOVE) & ("lg_" in name or "log_" in name)
+            if name not in _TIMES and np.isnan(start + end).any():
+                start = np.where(np.isnan(start) | (np.isnan(end) & ~self.in_grid), end, start)
+                end = np.where(np.isnan(end), start, end)
+            if "lg_" not in name and "log_" not in name:
+                return start, end
+            off = np.minimum(start, end) <= ON_ABOVE
         return np.where(off, OFF, start), np.where(off, OFF, end)
 
     def _interpolate(self, name: str, which: NDArray[np.intp], fraction: Floats | float) -> Column:
@@ -166,24 +175,29 @@ class Intervals:
             return start
         return start + fraction * (end - start)
 
-    def known(self, name: str) -> NDArray[np.bool_]:
+    def known(self, name: str) -> Mask:
         """Return in which intervals the history tells the value of a column."""
-        star, _, quantity = name.partition("_")
-        if self.resolved.all() or name in _ALWAYS_KNOWN:
+        prefix, _, quantity = name.partition("_")
+        if self.resolved.all() or name in (*_TIMES, "step_names", "event") or quantity == "number":
             return np.ones(len(self), dtype=bool)
         whole = self.at(np.arange(len(self)), 0.5)
         if name in ("state", "lg_mtransfer_rate"):
             constant = ~self.in_grid
-        elif star in ("S1", "S2"):
-            constant = self._is_inert(whole[f"{star}_state"], quantity)
-        elif star in ("accretor", "donor"):
-            absent = whole["accretor_number"] == 0
-            constant = absent | self._is_inert(whole[f"{star}_state"], quantity)
+        elif prefix in ("heavier", "lighter"):
+            constant = self._all_known(*MASSES, *(f"{star}_{quantity}" for star in STARS))
+        elif prefix in STARS + ROLES:
+            state = whole[f"{prefix}_state"]
+            constant = (state.isna() & (prefix in ROLES)) | self._is_inert(state, quantity)
         else:
             constant = ~self.in_grid & pd.isna(whole[name])
+            if name in DERIVED and name not in self.histories:
+                constant |= self._all_known(*DERIVED[name][0])
         return self.resolved | constant
 
-    def _is_inert(self, state: Column, quantity: str) -> NDArray[np.bool_]:
+    def _all_known(self, *names: str) -> Mask:
+        return np.all([self.known(name) for name in names], axis=0)
+
+    def _is_inert(self, state: Column, quantity: str) -> Mask:
         if quantity == "state":
             return np.where(self.in_grid, state.isin(COMPACT), state.isin(NOT_LIVING))
         return state.isin(NOT_LIVING) & ~self.in_grid & (quantity != "lg_mdot")
@@ -191,7 +205,7 @@ class Intervals:
     def unresolved_error(self, interval: int, task: str, other_remedy: str = "") -> InputError:
         """Return the error for a `task` that needs the inside of an unresolved interval."""
         row = self.row[interval]
-        step = self.chunk.step[row]
+        step = self.histories["step_names"][row]
         if self.in_grid[interval]:
             remedy = "Run the population with the track steps (posydon-tracks enable)"
         elif step == "step_detached":
@@ -199,30 +213,6 @@ class Intervals:
         else:
             remedy = f"Run the population with n_o_steps_history = 100 in [{step}]"
         return InputError(
-            f"Cannot {task}: for binary {self.chunk.index[row]}, {step} wrote only the end of its "
-            f"{self.duration[interval]:.3g} yr, with no time series. {remedy}{other_remedy}."
+            f"Cannot {task}: for binary {self.histories.index[row]}, {step} wrote only the end of "
+            f"its {self.duration[interval]:.3g} yr, with no time series. {remedy}{other_remedy}."
         )
-
-    def closing_event(self, which: NDArray[np.intp]) -> Column:
-        """Return the event, if any, at the instant that each of these intervals ends."""
-        chunk, rows = self.chunk, self.row[which]
-        with_event = np.r_[np.flatnonzero(~chunk["event"].isna()), len(chunk.index) - 1]
-        found = with_event[np.searchsorted(with_event, rows)]
-        later = chunk["time"][found] > chunk["time"][rows] + INSTANT
-        return blank(chunk["event"][found], later | (chunk.index[found] != chunk.index[rows]))
-
-    def transferred_mass(self, which: NDArray[np.intp], start: Floats, end: Floats) -> Floats:
-        """Return the Msun that the transfer rate moves between two fractions of each interval."""
-        low, high = (side[which] for side in self.ends("lg_mtransfer_rate"))
-
-        def integral(start: Floats | float, end: Floats | float) -> Floats:
-            rate = mean_rate(low + start * (high - low), low + end * (high - low))
-            return np.where(low > ON_ABOVE, rate, 0.0) * self.duration[which] * (end - start)
-
-        # The runaway into a common envelope is far steeper than any curve through two rows, so
-        # there the mass that the donor lost sets the scale.
-        runaway = self.closing_event(which).isin(ENVELOPE_EVENTS)
-        lost = np.maximum(*(np.subtract(*self.ends(f"S{k}_mass"))[which] for k in "12")).clip(0)
-        whole = integral(0.0, 1.0)
-        scale = np.divide(lost, whole, out=np.ones_like(whole), where=runaway & (whole > lost))
-        return scale * integral(start, end)

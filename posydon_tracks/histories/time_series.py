@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from posydon_tracks.base.checks import require_number
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.chunks import Chunk, Source, read_chunks
-from posydon_tracks.histories.conditions import Condition, Conditions
+from posydon_tracks.histories.conditions import Condition, parse
 from posydon_tracks.histories.durations import episodes, totals
 from posydon_tracks.histories.intervals import Intervals
-from posydon_tracks.histories.rows import Rows, to_frame
-from posydon_tracks.histories.snapshots import snapshot
-from posydon_tracks.physics.states import TRANSFERRING
+from posydon_tracks.histories.rows import blank, choose, to_frame
+from posydon_tracks.physics.states import FAILED_STATE, TRANSFERRING
 from posydon_tracks.populations.tables import open_population
 
 logger = logging.getLogger(__name__)
@@ -61,14 +60,14 @@ class TimeSeries:
         (chunk,) = read_chunks(self._history, int(_indices([index])[0]))
         _require_whole(chunk, f"posydon-sampling replay POPULATION.h5 {index} evolves it again")
         chunk.require_time_order("read the history table itself")
-        intervals, rows = Intervals(chunk), Rows.of(chunk)
+        intervals = Intervals(chunk)
         names = ["age", *chunk.names]
         for star in ("S1", "S2"):
             if {f"{star}_log_R", f"{star}_log_L"} <= set(names):
                 names.append(f"{star}_log_Teff")
         resolved = np.ones(len(chunk.index), dtype=bool)
         resolved[intervals.row] = intervals.resolved
-        return to_frame({name: rows[name] for name in names}, chunk.index).assign(resolved=resolved)
+        return to_frame({name: chunk[name] for name in names} | {"resolved": resolved}, chunk.index)
 
     def at_age(self, age: float, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """Return each binary `age` years after its birth.
@@ -102,7 +101,7 @@ class TimeSeries:
         Parameters
         ----------
         *conditions : str or callable
-            A pandas query, such as ``"accretor_state == 'BH' and lg_mtransfer_rate > -8"``, or
+            A condition, such as ``"accretor_state == 'BH' and lg_mtransfer_rate > -8"``, or
             a function that takes a mapping of columns and returns one boolean per row.
 
         Returns
@@ -116,8 +115,10 @@ class TimeSeries:
         InputError
             If the answer depends on a phase that has no time series.
         """
-        parsed = Conditions(conditions)
-        return self._collect(lambda chunk: totals(Intervals(chunk), parsed))
+        if not conditions:
+            raise InputError("Give at least one condition.")
+        parsed = parse(conditions)
+        return self._collect(lambda chunk: totals(chunk, parsed))
 
     def episodes(self, *conditions: Condition) -> pd.DataFrame:
         """Return each unbroken stretch of mass transfer, or of the conditions given.
@@ -137,13 +138,13 @@ class TimeSeries:
             stars' states at its start; ``donor`` (1 or 2, or 0 with no overflow);
             ``peak_lg_mtransfer_rate``; and the ``event`` that ended it, if any.
         """
-        parsed = Conditions(conditions or [f"state in {list(TRANSFERRING)}"])
-        return self._collect(lambda chunk: episodes(Intervals(chunk), parsed))
+        parsed = parse(conditions or [f"state in {list(TRANSFERRING)}"])
+        return self._collect(lambda chunk: episodes(chunk, parsed))
 
     def _at(self, clock: str, moment: float, columns: Sequence[str] | None) -> pd.DataFrame:
         require_number(moment, f"The {clock}, in years,", at_least=0)
         names = [columns] if isinstance(columns, str) else columns
-        frame = self._collect(lambda chunk: snapshot(Intervals(chunk), clock, moment, names))
+        frame = self._collect(lambda chunk: _snapshot(chunk, clock, moment, names))
         for status in ("unresolved", "not_reached"):
             if count := (frame["status"] == status).sum():
                 logger.warning("%d binaries have the status %r and NaN values.", count, status)
@@ -167,13 +168,51 @@ class TimeSeries:
                 wanted = np.isin(chunk.index[chunk.first_rows], self._binaries)
                 found.append(chunk.index[chunk.first_rows][wanted])
             if wanted.any():
-                chunk = chunk if wanted.all() else chunk.take(wanted)
+                chunk = chunk if wanted.all() else chunk.select(wanted)
                 _require_whole(chunk, "binaries='kept' selects the whole histories")
                 chunk.require_time_order("leave the binary out with binaries=[...]")
                 yield chunk
         if self._binaries is not None:
             for index in np.setdiff1d(self._binaries, np.concatenate(found)):
                 raise InputError(f"There is no binary {index}.")
+
+
+def _snapshot(chunk: Chunk, clock: str, moment: float, names: Sequence[str] | None) -> pd.DataFrame:
+    """Return the table of `TimeSeries.at_age` for one chunk; `clock` is ``age`` or ``time``."""
+    intervals, times = Intervals(chunk), chunk[clock]
+    passed = np.where(times <= moment, np.arange(len(times)), -1)
+    row = np.maximum.reduceat(passed, chunk.first_rows)
+    born = row >= 0
+    row, last_row = row[born], chunk.last_rows[born]
+
+    interval_ending_at = np.full(len(times) + 1, -1)
+    interval_ending_at[intervals.row] = np.arange(len(intervals))
+    which = interval_ending_at[row + 1]
+    between = (which >= 0) & (times[row] < moment)
+    which = which[between]
+    for interval in which[(intervals.in_grid & ~intervals.resolved)[which]]:
+        raise intervals.unresolved_error(interval, f"give the population at {moment:.3g} yr")
+
+    status = np.full(len(row), "evolving", dtype=object)
+    over = ~between & (row == last_row)
+    failed = ~between & (chunk["state"][np.minimum(row + 1, last_row)] == FAILED_STATE)
+    out_of_time = chunk.reached_time_limit[born]
+    status[over & ~out_of_time] = "ended"
+    status[over & out_of_time & (times[row] < moment)] = "not_reached"
+    status[failed] = "failed"
+    status[np.flatnonzero(between)[~intervals.resolved[which]]] = "unresolved"
+
+    stored = chunk.take(row)
+    inside = intervals.at(which, (moment - times[row][between]) / intervals.duration[which])
+    position = (np.cumsum(between) - 1).clip(0)
+    table = {"status": status}
+    for name in names or ["age", *(name for name in chunk.names if name != "step_times")]:
+        column = blank(stored[name], status == "not_reached")
+        if len(which):
+            values = blank(inside[name], ~intervals.known(name)[which])
+            column = choose(between, values[position], column)
+        table[name] = column
+    return to_frame(table, chunk.index[row])
 
 
 def _indices(binaries: Iterable[int] | str) -> NDArray[np.int64]:

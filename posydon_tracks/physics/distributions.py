@@ -1,6 +1,7 @@
 """One-dimensional distributions, each with its inverse cumulative map and its density."""
 
 from dataclasses import dataclass
+from math import log
 from typing import Protocol
 
 import numpy as np
@@ -32,7 +33,12 @@ class PowerLaw:
     def area(self) -> float:
         """The integral of ``x**slope`` over the range."""
         power = self.slope + 1
-        return (self.high**power - self.low**power) / power
+        return (self.high**power - self.low**power) / power if power else log(self.high / self.low)
+
+    @property
+    def mean(self) -> float:
+        """The mean of ``x``."""
+        return PowerLaw(self.slope + 1, self.low, self.high).area / self.area
 
     def ppf(self, quantile: Floats) -> Floats:
         power = self.slope + 1

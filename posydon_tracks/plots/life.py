@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.chunks import binary_indices, unknown_column
+from posydon_tracks.histories.chunks import binary_indices
+from posydon_tracks.histories.columns import unknown_column
 from posydon_tracks.histories.intervals import INSTANT
 from posydon_tracks.histories.time_series import TimeSeries
 from posydon_tracks.physics.columns import COLUMNS, LG_OVERFLOW, ON_ABOVE

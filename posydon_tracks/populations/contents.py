@@ -13,11 +13,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.checks import require_flag
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
-from posydon_tracks.populations.formed_mass import OTHER_WEIGHTS, simulated_per_formed
-from posydon_tracks.populations.plain_draws import FEWEST_DRAWS, exceeds_one_run, why_no_plain_draws
+from posydon_tracks.physics.birth import BirthDistribution
+from posydon_tracks.populations.plain_draws import (
+    FEWEST_DRAWS,
+    exceeds_one_run,
+    unknown_schemes,
+    why_no_plain_draws,
+)
 from posydon_tracks.populations.tables import (
     INITIAL_MASSES,
     SAMPLING_PREFIX,
@@ -32,6 +38,7 @@ from posydon_tracks.populations.tally import require_whole_runs
 logger = logging.getLogger(__name__)
 
 KEEP_ALL = "keep_histories = 'all'"
+_OTHER_WEIGHTS = "Ask for per='simulated', or pass your own weights."
 _OF_A_DRAW = ("run", "index", "draws", "mean_mass", "share", "hit")
 
 
@@ -88,12 +95,46 @@ class Contents:
         weights = self.oneline.get("sampling_weight", 1.0) / self.simulated_mass
         return pd.Series(weights, self.oneline.index, name="weight_per_solar_mass")
 
-    def per_mass_formed(self, binary_fraction: float) -> pd.Series:
-        """Return each binary's weight per Msun of all stars, of which this share are binaries."""
+    def per_mass_formed(self, wanted: BirthDistribution) -> pd.Series:
+        """Return each binary's weight per Msun of the `wanted` population.
+
+        That is the weight per simulated mass, times the ratio of the wanted to the drawn density,
+        times the ratio of the drawn to the wanted mean mass.
+        """
+        weights = self.per_simulated_mass()
         require_columns(self.path, self.oneline, ["orbital_period_i"])
-        factor = simulated_per_formed(self.oneline, self.settings, binary_fraction)
-        self.require_population(OTHER_WEIGHTS)
-        return self.per_simulated_mass() * factor
+        # A step that fails may leave the two stars swapped.
+        first, second = self.oneline[INITIAL_MASSES].to_numpy().T
+        period = self.oneline["orbital_period_i"].to_numpy()
+        births = np.fmax(first, second), np.minimum(first, second), period
+        density, mean_mass = self._prior(*births)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio = wanted.density(*births) / density * mean_mass / wanted.mean_mass
+        return weights * np.where(np.isfinite(ratio), ratio, 0.0)
+
+    def _prior(self, m1: Floats, m2: Floats, period: Floats) -> tuple[Floats, float]:
+        """Return the density that each binary was drawn with, and the mean mass of a draw."""
+        if self.is_sampled:
+            require_columns(self.path, self.oneline, ["sampling_prior_density"])
+            density = self.oneline["sampling_prior_density"].to_numpy()
+            if np.isinf(density).any():
+                raise InputError(
+                    "Twins (secondary_mass_scheme = 'q=1') cannot stand for another population. "
+                    "Pass population_parameters='simulated', or per='simulated'."
+                )
+            return density, self.oneline["sampling_mean_mass"].iloc[0]
+        for key in unknown_schemes(self.settings):
+            raise InputError(
+                f"Cannot tell what share of all star formation a run with {key} = "
+                f"{self.settings[key]!r} covers. {_OTHER_WEIGHTS}"
+            )
+        drawn = BirthDistribution(self.settings, drawn=True)
+        if ((m1 < drawn.mass_range[0] * 0.999) | (m1 > drawn.mass_range[1] * 1.001)).any():
+            raise InputError(
+                f"The binaries lie outside the file's ini_parameters. {_OTHER_WEIGHTS}"
+            )
+        self.require_population(_OTHER_WEIGHTS)
+        return drawn.density(m1, m2, period), drawn.mean_mass
 
     def require_population(self, remedy: str) -> None:
         """Refuse binaries that may be a chosen list, and so stand for no stars but themselves."""

@@ -1,4 +1,4 @@
-"""Telling draws from the ini file's distributions from binaries that someone chose.
+"""What a run without importance sampling drew from, and whether its binaries are such draws.
 
 A population file has no record of ``read_samples_from_file``, nor of which runs were appended.
 """
@@ -13,13 +13,11 @@ from scipy.special import kolmogorov
 from posydon_tracks.base.arrays import Floats
 from posydon_tracks.physics.birth import (
     MASS_SCHEMES,
-    SANA_LOWEST_MASS,
-    primary_masses,
-    sana_periods,
+    PERIOD_SCHEME,
+    BirthDistribution,
+    drawn_primaries,
 )
-from posydon_tracks.physics.constants import separation_from_period
 from posydon_tracks.physics.distributions import Distribution
-from posydon_tracks.populations.formed_mass import drawn_range, draws_periods, unknown_schemes
 from posydon_tracks.populations.tables import INITIAL_MASSES
 
 FEWEST_DRAWS = 100
@@ -27,6 +25,22 @@ FEWEST_DRAWS = 100
 _FALSE_ALARM = 1e-5
 _MOST_TESTED = 20_000  # More would show the rounding in POSYDON's own draws.
 _LEVELS = np.linspace(0, 1, 10_001)
+# Moe & Di Stefano's scheme in any one key also decides the mass ratios and the periods.
+_UNDERSTOOD = {
+    "primary_mass_scheme": MASS_SCHEMES,
+    "secondary_mass_scheme": ("flat_mass_ratio",),
+    "binary_fraction_scheme": ("const",),
+    "eccentricity_scheme": ("zero", "thermal", "uniform"),
+}
+# A file does not save the mean and width of log-normal separations.
+_BY_PERIOD = {"orbital_period_scheme": (PERIOD_SCHEME,)}
+_BY_SEPARATION = {"orbital_separation_scheme": ("log_uniform",)}
+
+
+def unknown_schemes(settings: Mapping[str, Any]) -> list[str]:
+    """Return the keys of a file's ``ini_parameters`` whose distribution's density is not known."""
+    orbits = _BY_PERIOD if settings["orbital_scheme"] == "period" else _BY_SEPARATION
+    return [key for key, known in (_UNDERSTOOD | orbits).items() if settings[key] not in known]
 
 
 def why_no_plain_draws(oneline: pd.DataFrame, settings: Mapping[str, Any]) -> str | None:
@@ -45,16 +59,16 @@ def exceeds_one_run(mass: float, settings: Mapping[str, Any]) -> bool:
     if settings["primary_mass_scheme"] not in MASS_SCHEMES:
         return False
     primary = _primaries(settings).ppf((_LEVELS[1:] + _LEVELS[:-1]) / 2)
-    lowest, highest = drawn_range(settings, "secondary_mass")
-    companion = settings["binary_fraction_const"] * (lowest + np.minimum(primary, highest)) / 2
-    total = primary + (primary if unknown_schemes(settings) else companion)
+    total = 2 * primary
+    if not unknown_schemes(settings):
+        total = BirthDistribution(settings, drawn=True).mean_system_mass(primary)
     n = settings["number_of_binaries"]
     # A tenth covers the coarse integral, and five times this root the scatter of the sum.
     return bool(mass > 1.1 * n * total.mean() + 5 * np.sqrt(n * np.mean(total**2)))
 
 
 def _primaries(settings: Mapping[str, Any]) -> Distribution:
-    return primary_masses(settings["primary_mass_scheme"], *drawn_range(settings, "primary_mass"))
+    return drawn_primaries(*(settings[f"primary_mass_{key}"] for key in ("scheme", "min", "max")))
 
 
 def _quantiles(initial: pd.DataFrame, settings: Mapping[str, Any]) -> Iterator[Floats]:
@@ -64,18 +78,12 @@ def _quantiles(initial: pd.DataFrame, settings: Mapping[str, Any]) -> Iterator[F
     pairs = initial.dropna()
     if unknown_schemes(settings) or pairs.empty or "orbital_period_i" not in pairs:
         return
+    births = BirthDistribution(settings, drawn=True)
     secondary, primary = np.sort(pairs[INITIAL_MASSES], axis=1).T
-    lowest, highest = drawn_range(settings, "secondary_mass")
-    yield (secondary - lowest) / (np.minimum(primary, highest) - lowest)
-
-    period = pairs["orbital_period_i"].to_numpy()
-    if draws_periods(settings):
-        low, high = np.log10(drawn_range(settings, "orbital_period"))
-        heavy = _cumulative(sana_periods(low, high), np.log10(period))
-        yield np.where(primary > SANA_LOWEST_MASS, heavy, (np.log10(period) - low) / (high - low))
-    else:
-        low, high = np.log10(drawn_range(settings, "orbital_separation"))
-        yield (np.log10(separation_from_period(primary + secondary, period)) - low) / (high - low)
+    lowest, highest = births.companion_range(primary)
+    yield (secondary - lowest) / (highest - lowest)
+    log_orbit = births.log_orbit(primary, secondary, pairs["orbital_period_i"].to_numpy())
+    yield births.for_orbit(primary, lambda distribution: _cumulative(distribution, log_orbit))
 
 
 def _cumulative(distribution: Distribution, values: Floats) -> Floats:

@@ -259,12 +259,11 @@ def xray_luminosity(history: Source, model: XrayModel | None = None) -> pd.DataF
     model = checked_model(model)
     frames = []
     for chunk in read_chunks(history, whole=False):
-        rows = Rows.of(chunk)
-        is_xrb = rows["accretor_state"].isin(NS_OR_BH)
-        shining = np.flatnonzero(is_xrb & np.isfinite(rows["S1_mass"] + rows["S2_mass"]))
-        emission = model.emission(rows.take(shining))
+        is_xrb = chunk["accretor_state"].isin(NS_OR_BH)
+        shining = np.flatnonzero(is_xrb & np.isfinite(chunk["S1_mass"] + chunk["S2_mass"]))
+        emission = model.emission(chunk.take(shining))
         frame = to_frame(emission._asdict(), shining).reindex(range(len(chunk.index)))
-        frame.loc[~is_xrb & ~rows["state"].isna(), "luminosity"] = 0.0
+        frame.loc[~is_xrb & ~chunk["state"].isna(), "luminosity"] = 0.0
         frames.append(frame.set_axis(pd.Index(chunk.index, name="binary_index")))
     table = pd.concat(frames)
     return table.set_axis(history.index) if isinstance(history, pd.DataFrame) else table

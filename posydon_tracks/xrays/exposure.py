@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from posydon_tracks.base.arrays import Floats, row_ranges
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.conditions import Pieces
-from posydon_tracks.histories.intervals import Intervals
+from posydon_tracks.histories.intervals import Intervals, Pieces
 from posydon_tracks.physics.constants import DONOR_MASS_EDGES
 from posydon_tracks.physics.states import NS_OR_BH
 from posydon_tracks.xrays.emission import MODES, XrayModel
@@ -73,7 +72,7 @@ def _sample(
     rows = intervals.at(which, fraction)
     emission = model.emission(rows)
     for interval in which[~np.isfinite(emission.luminosity)]:
-        index = intervals.chunk.index[intervals.row[interval]]
+        index = intervals.histories.index[intervals.row[interval]]
         raise InputError(
             f"Binary {index} is an X-ray binary on rows where a mass, the orbit, or the donor's "
             "radius or luminosity is NaN. Correct them, or give it a weight of 0 in `weights`."

@@ -18,14 +18,12 @@ from posydon_tracks.base.weighted_sum import (
     WeightedSums,
 )
 from posydon_tracks.histories.chunks import Chunk, Source, read_chunks
-from posydon_tracks.histories.conditions import Pieces
-from posydon_tracks.histories.intervals import INSTANT, Intervals
-from posydon_tracks.histories.rows import Rows
+from posydon_tracks.histories.intervals import INSTANT, Intervals, Pieces
+from posydon_tracks.physics.birth import ALL_STARS
 from posydon_tracks.physics.states import FAILED_STATE, NS_OR_BH
-from posydon_tracks.populations.formed_mass import DEFAULT_BINARY_FRACTION
-from posydon_tracks.xrays.census import frame_census, read_census
 from posydon_tracks.xrays.emission import MODES, XrayModel, checked_model
 from posydon_tracks.xrays.exposure import GROUPS, above_levels
+from posydon_tracks.xrays.weighting import file_weighting, table_weighting
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +45,7 @@ def luminosity_function(
     modes: Sequence[str] = MODES,
     luminosities: ArrayLike = DEFAULT_LUMINOSITIES,
     per: str = "formed",
-    binary_fraction: float = DEFAULT_BINARY_FRACTION,
+    binary_fraction: float = ALL_STARS["binary_fraction_const"],
     metallicity: float | None = None,
     weights: pd.Series | None = None,
     selection_is_complete: bool = False,
@@ -100,40 +98,42 @@ def luminosity_function(
     for mode in modes or [""]:
         require_known(mode, MODES, "mode")
     if isinstance(population, pd.DataFrame):
-        census = frame_census(weights)
+        weighting = table_weighting(weights)
     else:
-        census = read_census(
+        weighting = file_weighting(
             population, per, binary_fraction, metallicity, weights, selection_is_complete
         )
-    census.require_ages(first, last)
+    weighting.require_ages(first, last)
 
     sums = WeightedSums((len(GROUPS), len(levels)))
     binaries = np.zeros(len(levels), dtype=np.int64)
     failed_weight = all_weight = histories = 0
     for chunk in read_chunks(population):
-        weight = census.weights_of(chunk)
+        weight = weighting.weights_of(chunk)
         histories += len(weight)
         all_weight += weight.sum()
         failed_weight += weight[chunk.any_row(chunk["state"] == FAILED_STATE)].sum()
         counted = (weight > 0) & ~chunk.is_partial
         _require_time_order(chunk, counted)
-        if census.birth_span is None:
+        if weighting.birth_span is None:
             _require_age_reached(chunk, counted, last)
         intervals, pieces = _xray_pieces(Intervals(chunk), counted, first, last, modes)
         for owners, amounts in above_levels(
-            intervals, pieces, census.exposure(first, last), model, modes, levels
+            intervals, pieces, weighting.exposure(first, last), model, modes, levels
         ):
             sums.add(weight[owners], amounts.swapaxes(0, 1))
             binaries += (amounts[0] > 0).sum(axis=0)
 
-    if histories < len(census.weights) and not selection_is_complete:
+    if histories < len(weighting.weights) and not selection_is_complete:
         raise InputError(
-            f"There is a history of only {histories:,} of the {len(census.weights):,} binaries. "
+            f"There is a history of only {histories:,} of the {len(weighting.weights):,} binaries. "
             "If the others never were X-ray binaries, say selection_is_complete."
         )
 
     scale = 1 / (last - first) if age is not None and last > first else 1.0
-    found = sums.estimate(census.unseen_weight, amount_if_empty=last - first or 1.0).scaled(scale)
+    found = sums.estimate(weighting.unseen_weight, amount_if_empty=last - first or 1.0).scaled(
+        scale
+    )
     columns = {**_columns(_with_cumulative_limits(found), modes), "binaries": binaries}
     table = pd.DataFrame(columns, index=pd.Index(levels, name="luminosity"))
     table.attrs["unit"] = "per Msun/yr" if age is None else "per Msun"
@@ -221,7 +221,7 @@ def _require_time_order(chunk: Chunk, counted: np.ndarray) -> None:
     """Refuse a wrong time that the length or the age of an X-ray phase depends on."""
     if not chunk.out_of_order.any():
         return
-    is_xrb = Rows.of(chunk)["accretor_state"].isin(NS_OR_BH)
+    is_xrb = chunk["accretor_state"].isin(NS_OR_BH)
     rows = np.arange(len(is_xrb))
     last_xrb = np.maximum.reduceat(np.where(is_xrb, rows, -np.inf), chunk.first_rows)
     matters = (counted[chunk.binary]) & (rows <= last_xrb[chunk.binary] + 1)
@@ -229,7 +229,7 @@ def _require_time_order(chunk: Chunk, counted: np.ndarray) -> None:
 
 
 def _require_age_reached(chunk: Chunk, counted: np.ndarray, age: float) -> None:
-    reached = chunk.age[chunk.last_rows]
+    reached = chunk["age"][chunk.last_rows]
     too_young = counted & chunk.reached_time_limit & (reached < age * (1 - 1e-9))
     if too_young.any():
         raise InputError(

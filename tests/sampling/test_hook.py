@@ -92,7 +92,7 @@ def test_reweighting_gives_the_exact_factor(mergers):
         ({"secondary_mass_scheme": "flat"}, "Unknown secondary_mass_scheme"),
         ({"binary_fraction": 0.3}, "Did you mean 'binary_fraction_const'"),
         ({"binary_fraction_const": 70}, "at most 1"),
-        ({"orbital_period_scheme": "Sana"}, "period scheme not recognized"),
+        ({"orbital_period_scheme": "Sana"}, "Unknown orbital_period_scheme"),
     ],
 )
 def test_a_mistake_in_the_wanted_population_gives_no_flat_distribution(mergers, change, message):

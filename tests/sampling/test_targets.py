@@ -96,6 +96,13 @@ def test_a_batch_is_judged_as_its_binaries_are():
 def test_white_dwarf_donors_count_only_on_request():
     assert not Target("LMXB", when="end")(low_mass_donor())
     assert Target("LMXB", when="end", white_dwarf_donors=True)(low_mass_donor())
+    limits = "accretor_state == 'NS' and donor_state == 'WD'"
+    assert Target(limits=limits, white_dwarf_donors=True)(low_mass_donor())
+
+
+def test_an_unbound_pair_has_a_compact_object_but_no_accretor():
+    assert Target(limits="CO_state == 'NS'")(disrupted())
+    assert not Target(limits="accretor_state == 'NS'")(disrupted())
 
 
 def test_at_the_end_a_compact_pair_is_one_that_still_orbits():
@@ -284,13 +291,15 @@ def test_a_function_prunes_nothing_unless_it_says_how():
         ({"observed": {"S1_mass": (1, 0)}}, "positive errors"),
         ({"observed": {"S1_mass": 5}}, "positive errors"),
         ({"observed": ["S1_mass"]}, "observed must be"),
-        ({"limits": "S1_mass > print(1)"}, "Cannot read the limit"),
-        ({"limits": "S1_mass > S2_mass"}, "Cannot read the limit"),
-        ({"limits": "S1_mass > 1 and S2_mass > 1"}, "Cannot read the limit"),
-        ({"limits": "S1_mass > 1 > 0"}, "Cannot read the limit"),
-        ({"limits": "S1_mass > '1'"}, "Cannot read the limit"),
-        ({"limits": "state > 1"}, "Cannot read the limit"),
-        ({"limits": {"S1_mass": 1}}, "Cannot read the limit"),
+        ({"limits": "S1_mass > print(1)"}, "not part of the language"),
+        ({"limits": "S1_mass.__class__ > 1"}, "not part of the language"),
+        ({"limits": "abs(S1_mass, S2_mass) > 1"}, "not part of the language"),
+        ({"limits": "S1_mass > 1 > 0"}, "names no column"),
+        ({"limits": "S1_mass + 1"}, "True or False"),
+        ({"limits": "S1_mass == '1'"}, "numbers with numbers"),
+        ({"limits": "state > 1"}, "numbers with numbers"),
+        ({"limits": {"S1_mass": 1}}, "Cannot read the condition"),
+        ({"limits": len}, "A limit is text"),
         ({"kind": "LMXB", "limits": "donor_mass > 2"}, "No binary can meet"),
         ({"kind": "XRB", "when": "today"}, "ever, end"),
         ({"kind": "GRB", "when": "end"}, "lasts an instant"),
@@ -334,6 +343,8 @@ def test_a_wrong_time_passes_no_limit_on_time(merger_time, limit):
     [
         ({"limits": ["state == 'RLO1'", "donor_mass < 3"]}, "two living stars"),
         ({"observed": {"donor_mass": (3, 1)}}, "two living stars"),
+        ({"limits": "donor_mass < accretor_mass"}, "two living stars"),
+        ({"limits": ["CO_state == 'NS'", "donor_mass > 8"]}, "a star in orbit"),
         ({"kind": "BBH", "limits": "CO_mass > 20"}, "heavier_"),
         ({"kind": "GRB", "limits": "CO_spin > 0.5"}, "heavier_"),
     ],

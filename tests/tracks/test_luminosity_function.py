@@ -5,23 +5,21 @@ import pytest
 from matplotlib.figure import Figure
 from scipy.stats import chi2
 
-from benchmarks.population_file import SETTINGS, sampling_columns, write_population
+from benchmarks.population_file import sampling_columns, write_population
 from benchmarks.xlf_snapshots import from_durations, from_snapshots, sigmas
 from benchmarks.xray_simulator import N_DIM, Simulator, draw
-from posydon_sampling.priors.prior import Prior
 from posydon_tracks import InputError, TrackInterpolator
 from posydon_tracks.commands import main
 from posydon_tracks.histories import chunks
 from posydon_tracks.plots import plot_luminosity_function
-from posydon_tracks.populations.formed_mass import simulated_per_formed
 from posydon_tracks.populations.tally import tally_columns
 from posydon_tracks.xrays import exposure
-from posydon_tracks.xrays.census import read_census
 from posydon_tracks.xrays.emission import XrayModel
 from posydon_tracks.xrays.luminosity_function import luminosity_function
-from tests.environment import STANDIN, needs_data, needs_posydon
+from posydon_tracks.xrays.weighting import file_weighting
+from tests.environment import STANDIN, needs_data
 from tests.tracks.histories import END, detached, history, overflow, until_black_hole
-from tests.tracks.test_plain_files import BY_SEPARATION, keep_only
+from tests.tracks.test_plain_files import keep_only
 from tests.tracks.test_xrays import EDDINGTON, EDDINGTON_RATE, EFFICIENCY, ERG_PER_S
 
 PER_RATE = 0.5 * EFFICIENCY * ERG_PER_S
@@ -147,56 +145,6 @@ def test_each_metallicity_has_its_own_mass(tmp_path):
         luminosity_function(path)
 
 
-@needs_posydon
-@pytest.mark.parametrize("scheme", ["Kroupa2001", "Salpeter"])
-def test_the_mass_formed_is_that_of_posydons_default_population(scheme):
-    from posydon.popsyn import norm_pop
-
-    from posydon_tracks.physics.birth import ALL_STARS
-
-    run = SETTINGS | {"primary_mass_scheme": scheme, "orbital_period_max": 100.0}
-    m1, m2, period = np.array([[8.0, 30.0, 100.0], [1.0, 25.0, 50.0], [1.0, 3.0, 50.0]])
-    oneline = pd.DataFrame({"S1_mass_i": m1, "S2_mass_i": m2, "orbital_period_i": period})
-    wanted, drawn = (norm_pop.get_pdf(p)(m1, m2 / m1, period, True) for p in (ALL_STARS, run))
-    imf = norm_pop.get_IMF_pdf(ALL_STARS)
-    masses = np.geomspace(0.01, 200, 5000)
-    mean_mass = np.trapz(imf(masses) * masses * 1.35, masses)  # noqa: NPY201
-    expected = wanted / drawn * Prior(run).mean_mass / mean_mass
-    assert simulated_per_formed(oneline, run, 0.7) == pytest.approx(expected, rel=2e-3)
-
-
-def drawn_from(run, n=100_000):
-    values = Prior(run).transform(np.random.default_rng(0).random((n, 3)))
-    return pd.DataFrame(values).add_suffix("_i")
-
-
-@pytest.mark.parametrize(
-    "orbits",
-    [{"orbital_period_max": 30.0}, BY_SEPARATION, BY_SEPARATION | {"orbital_separation_max": 300}],
-)
-def test_the_galaxy_has_as_many_close_binaries_however_the_run_drew_its_orbits(orbits):
-    def close_binaries_per_solar_mass(run):
-        oneline = drawn_from(run)
-        weights = simulated_per_formed(oneline, run, 0.7) / Prior(run).mean_mass
-        return np.mean(weights * oneline["orbital_period_i"].between(2, 20))
-
-    expected = close_binaries_per_solar_mass(SETTINGS)
-    assert close_binaries_per_solar_mass(SETTINGS | orbits) == pytest.approx(expected, rel=0.03)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"orbital_period_scheme": "Moe+17-PsandQs"},
-        {"eccentricity_scheme": "Moe+17-PsandQs"},
-        BY_SEPARATION | {"orbital_separation_scheme": "log_normal"},
-    ],
-)
-def test_orbits_of_unknown_density_are_not_weighted_per_mass_formed(change):
-    with pytest.raises(InputError, match="per='simulated'"):
-        simulated_per_formed(drawn_from(SETTINGS, 5), SETTINGS | change, 0.7)
-
-
 def test_phases_without_rows_are_refused():
     weights = pd.Series([1.0])
     one_row = history(*until_black_hole(), *detached([3e6]), *overflow([3e6, 4e6], [-8, -8]))
@@ -305,12 +253,15 @@ def test_a_wrong_time_is_refused_if_an_xray_phase_depends_on_it():
     assert luminosity_function(later, weights=weights).loc[1e37, "total"] == 1e6
 
 
-def test_metallicities_with_different_priors_are_not_weighted_by_one_of_them(tmp_path):
-    columns = sampling_columns(np.ones(3), 40.0) | {"metallicity": [1, 0.1, 0.1]}
-    columns |= {"sampling_mean_mass": [40.0, 30.0, 30.0], "sampling_draws": [1, 2, 2]}
-    path = write_population(tmp_path / "p.h5", [steady_sources()], columns)
-    with pytest.raises(InputError, match="different priors"):
-        luminosity_function(path, metallicity=0.1)
+def test_each_metallicity_is_weighted_by_its_own_prior(tmp_path):
+    def total(mean_masses, densities):
+        columns = sampling_columns(np.ones(3), 40.0) | {"metallicity": [1, 0.1, 0.1]}
+        columns |= {"sampling_mean_mass": mean_masses, "sampling_draws": [1, 2, 2]}
+        columns |= {"sampling_prior_density": densities}
+        path = write_population(tmp_path / "p.h5", [steady_sources()], columns)
+        return luminosity_function(path, metallicity=0.1).loc[1e36, "total"]
+
+    assert total([40, 30, 30], [1, 2, 2]) == pytest.approx(total([9, 9, 9], [1, 1, 1]) / 2)
 
 
 def test_births_from_a_min_time_on_are_not_taken_for_births_from_zero(tmp_path):
@@ -322,7 +273,7 @@ def test_births_from_a_min_time_on_are_not_taken_for_births_from_zero(tmp_path):
             options = {"star_formation": "constant", "max_simulation_time": 1e10}
             store.put("ini_parameters", store["ini_parameters"].assign(**options))
             store.put("oneline", store["oneline"].assign(time_i=births), format="table")
-        return read_census(path, "simulated", 0.7, None, None, False).birth_span
+        return file_weighting(path, "simulated", 0.7, None, None, False).birth_span
 
     assert (birth_span(0), birth_span(0.98e10)) == (1e10, None)
 

@@ -1,6 +1,6 @@
 """What each binary of a population counts for in a luminosity function."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,15 +12,15 @@ from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.base.weighted_sum import weight_of_unseen
 from posydon_tracks.histories.chunks import Chunk
+from posydon_tracks.physics.birth import ALL_STARS, BirthDistribution
 from posydon_tracks.populations.contents import KEEP_ALL, Contents, read_contents
-from posydon_tracks.populations.formed_mass import OTHER_WEIGHTS
 from posydon_tracks.populations.tables import open_population, require_unique_index
 
 MASSES = ("formed", "simulated")
 
 
 @dataclass(frozen=True)
-class Census:
+class Weighting:
     """Systems per Msun by binary index, and how long the binaries were followed.
 
     `unseen_weight` is that of a binary of a kind that was never drawn.
@@ -68,14 +68,14 @@ class Census:
         return lambda start, end: span * np.log1p((end - start) / (span - end).clip(1e-9 * span))
 
 
-def frame_census(weights: pd.Series | None) -> Census:
-    """Return the census of a history table, which knows no weights of its own."""
+def table_weighting(weights: pd.Series | None) -> Weighting:
+    """Return the weighting of a history table, which knows no weights of its own."""
     if weights is None:
         raise InputError(
             "A history table does not say how much mass was formed. Pass the population file, "
             "or weights per solar mass."
         )
-    return Census(_checked(weights), weight_of_unseen(weights))
+    return Weighting(_checked(weights), weight_of_unseen(weights))
 
 
 def _checked(weights: pd.Series) -> pd.Series:
@@ -86,15 +86,15 @@ def _checked(weights: pd.Series) -> pd.Series:
     return weights
 
 
-def read_census(
+def file_weighting(
     path: PathLike,
     per: str,
     binary_fraction: float,
     metallicity: float | None,
     weights: pd.Series | None,
     selection_is_complete: bool,
-) -> Census:
-    """Return the census of a population file, refusing one that lacks X-ray binaries."""
+) -> Weighting:
+    """Return the weighting of a population file, refusing one that lacks X-ray binaries."""
     require_known(per, MASSES, "mass to count per")
     require_number(binary_fraction, "binary_fraction", above=0, at_most=1)
     with open_population(path, "history", "mass_per_metallicity", "ini_parameters"):
@@ -108,8 +108,10 @@ def read_census(
     if weights is not None:
         weights = _checked(weights).reindex(chosen.oneline.index)
     elif per == "formed":
-        _require_one_prior(held.values())
-        weights = chosen.per_mass_formed(binary_fraction)
+        galaxy = {**ALL_STARS, "binary_fraction_const": binary_fraction}
+        weights = chosen.per_mass_formed(BirthDistribution(galaxy, drawn=False))
+        # Single stars never shine, so their weights say nothing about an X-ray binary not drawn.
+        weights *= chosen.oneline["orbital_period_i"].notna()
     else:
         weights = chosen.per_simulated_mass()
     limit, star_formation = (
@@ -117,20 +119,13 @@ def read_census(
         chosen.settings["star_formation"],
     )
     constant = star_formation.lower() == "constant" and _births_fill(chosen.oneline, limit)
-    return Census(
+    return Weighting(
         weights.reindex(everyone.index, fill_value=0.0),
         _unseen_weight(chosen, weights.fillna(0.0)),
         limit,
         limit if constant else None,
         partial_is_dark=chosen.is_sampled,
     )
-
-
-def _require_one_prior(held: Iterable[Contents]) -> None:
-    """Refuse metallicities with different priors, since a file describes only one of them."""
-    mean_masses = [one.oneline["sampling_mean_mass"].iloc[0] for one in held if one.is_sampled]
-    if not np.allclose(mean_masses, mean_masses[:1], rtol=1e-9):
-        raise InputError(f"The file's metallicities have different priors. {OTHER_WEIGHTS}")
 
 
 def _unseen_weight(contents: Contents, weights: pd.Series) -> float:

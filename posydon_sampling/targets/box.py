@@ -1,20 +1,76 @@
-"""An observed system: a box around its measurements, and the tracks that pass through it."""
+"""The box that numerical limits and observed values make, and how near histories come to it."""
 
+import ast
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Histories
-from posydon_sampling.targets.limits import Range, distance
-from posydon_sampling.targets.names import STARS, TEXT_COLUMNS, require_column
 from posydon_tracks.base.checks import is_number
 from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.columns import ON_ABOVE
-from posydon_tracks.physics.states import NOT_LIVING
+from posydon_tracks.histories.columns import ALL_COLUMNS, TEXT_COLUMNS, unknown_column
+from posydon_tracks.histories.conditions import Clause
+from posydon_tracks.histories.intervals import Intervals
+from posydon_tracks.histories.rows import Histories
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(24)
+
+
+@dataclass(frozen=True)
+class Range:
+    """A numerical column lies between `low` and `high`, both included."""
+
+    column: str
+    low: float = -math.inf
+    high: float = math.inf
+
+    def excess(self, values: np.ndarray) -> np.ndarray:
+        """Return how far values lie outside, in half-widths or in tenths of the only bound."""
+        bound = self.low if math.isfinite(self.low) else self.high
+        width = self.high - self.low
+        scale = width / 2 if 0 < width < math.inf else abs(bound) / 10
+        excess = np.maximum(np.maximum(self.low - values, values - self.high), 0.0)
+        return np.where(np.isnan(excess), np.inf, excess / (scale if scale > 1e-300 else 1.0))
+
+
+def distance(ranges: Sequence[Range], values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Return how far values lie from the box of all `ranges`: 0 inside."""
+    return reduce(np.hypot, (limit.excess(values[limit.column]) for limit in ranges), np.zeros(1))
+
+
+def as_range(clause: Clause) -> Range | None:
+    """Return the range that a clause stands for, if it compares one column with a number."""
+    match getattr(clause, "test", None):
+        case ast.Compare(ast.Name(column), [sign], [ast.Constant() | ast.UnaryOp() as number]):
+            if not is_number(getattr(getattr(number, "operand", number), "value", None)):
+                return None
+            bound = float(ast.literal_eval(number))
+            return {
+                ast.Eq: Range(column, bound, bound),
+                ast.GtE: Range(column, low=bound),
+                ast.LtE: Range(column, high=bound),
+                ast.Gt: Range(column, low=math.nextafter(bound, math.inf)),
+                ast.Lt: Range(column, high=math.nextafter(bound, -math.inf)),
+            }.get(type(sign))
+    return None
+
+
+def intersect(ranges: list[Range]) -> list[Range]:
+    """Return one range per column, refusing limits that no value meets."""
+    merged: dict[str, Range] = {}
+    for new in ranges:
+        old = merged.get(new.column, new)
+        both = Range(new.column, max(old.low, new.low), min(old.high, new.high))
+        merged[new.column] = both
+        if both.low > both.high:
+            raise InputError(
+                f"No binary can meet this target: {new.column} would have to be above "
+                f"{both.low:g} and below {both.high:g}."
+            )
+    return list(merged.values())
 
 
 @dataclass(frozen=True)
@@ -46,7 +102,8 @@ def parse_measurements(observed: object) -> list[Measurement]:
         )
     measurements = []
     for column, numbers in observed.items():
-        require_column(column)
+        if column not in (*ALL_COLUMNS, *TEXT_COLUMNS):
+            raise unknown_column(column)
         if column in TEXT_COLUMNS:
             raise InputError(f"{column} is text and cannot be measured; put it in the limits.")
         shaped = isinstance(numbers, list | tuple) and len(numbers) in (2, 3)
@@ -65,32 +122,17 @@ def likelihood(measurements: Sequence[Measurement], values: Mapping[str, np.ndar
 
 
 class Segments:
-    """The straight lines between neighbouring rows of one phase.
-
-    Two rows are of one phase if both are `eligible`, time passes between them, and neither
-    star collapses. Supernovae and common envelopes take no time, so no line spans one.
-    """
+    """The straight lines of the resolved `Intervals` between two `eligible` rows."""
 
     def __init__(self, rows: Histories, eligible: np.ndarray, ranges: Sequence[Range]) -> None:
-        duration = np.diff(rows["time"])
-        joined = eligible[:-1] & eligible[1:] & (duration > 0) & ~rows.is_last()[:-1]
-        # A merger's first row still holds both stars.
-        for flag in (
-            *(rows.is_one_of(f"{star}_state", NOT_LIVING) for star in STARS),
-            rows["state"] == "merged",
-        ):
-            joined &= flag[:-1] == flag[1:]
         for limit in ranges:
-            column = rows[limit.column]
-            joined &= np.isfinite(column[:-1]) & np.isfinite(column[1:])
-            if "lg_" in limit.column or "log_L" in limit.column:
-                joined &= (column[:-1] > ON_ABOVE) == (column[1:] > ON_ABOVE)
-        first = np.flatnonzero(joined)
-        self.binary = rows.binary[first]
-        self._ranges = ranges
-        self._duration = duration[first]
-        self._start = {limit.column: rows[limit.column][first] for limit in ranges}
-        self._change = {name: rows[name][first + 1] - start for name, start in self._start.items()}
+            eligible = eligible & np.isfinite(rows[limit.column])
+        every = Intervals(rows)
+        intervals = every[every.resolved & eligible[every.row - 1] & eligible[every.row]]
+        self.binary, self._duration, self._ranges = intervals.binary, intervals.duration, ranges
+        ends = {limit.column: intervals.ends(limit.column) for limit in ranges}
+        self._start = {name: start for name, (start, _) in ends.items()}
+        self._change = {name: end - start for name, (start, end) in ends.items()}
         self._enters, self._leaves = self._part_inside()
 
     def distance(self) -> np.ndarray:

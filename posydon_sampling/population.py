@@ -157,7 +157,7 @@ def require_countable(
 ) -> None:
     """Refuse a transient population whose `events` would not add up to its rate."""
     for population in populations:
-        population.contents.require_every_fate(within_target)
+        population.contents.require_all_histories(within_target)
     lacks_rows = pd.concat([population.contents.lacks_rows for population in populations])
     if not events.isin(lacks_rows.index).all() or _is_renumbered(events, lacks_rows.index):
         raise InputError(

@@ -82,16 +82,10 @@ class Measurement:
     minus: float
     plus: float
 
-    def box(self, n_sigma: float) -> Range:
+    def range(self, n_sigma: float) -> Range:
         """Return the range that counts as a match."""
-        return Range(
-            self.column, self.value - n_sigma * self.minus, self.value + n_sigma * self.plus
-        )
-
-    def chi_squared(self, values: np.ndarray) -> np.ndarray:
-        """Return the squared offset in units of the error."""
-        offset = values - self.value
-        return (offset / np.where(offset < 0, self.minus, self.plus)) ** 2
+        low, high = self.value - n_sigma * self.minus, self.value + n_sigma * self.plus
+        return Range(self.column, low, high)
 
 
 def parse_measurements(observed: object) -> list[Measurement]:
@@ -118,7 +112,8 @@ def parse_measurements(observed: object) -> list[Measurement]:
 
 def likelihood(measurements: Sequence[Measurement], values: Mapping[str, np.ndarray]) -> np.ndarray:
     """Return exp(-chi^2 / 2) for each set of values."""
-    return np.exp(-0.5 * sum(m.chi_squared(values[m.column]) for m in measurements))
+    offsets = ((m, values[m.column] - m.value) for m in measurements)
+    return np.exp(-0.5 * sum((x / np.where(x < 0, m.minus, m.plus)) ** 2 for m, x in offsets))
 
 
 class Segments:
@@ -142,7 +137,7 @@ class Segments:
         missed = np.maximum(nearest.min(axis=0), np.finfo(float).tiny)
         return np.where(self._enters <= self._leaves, 0.0, missed)
 
-    def exposure(self, measurements: Sequence[Measurement]) -> np.ndarray:
+    def integrated_likelihood(self, measurements: Sequence[Measurement]) -> np.ndarray:
         """Return each line's integral of the likelihood over its time in the box, in years."""
         share = np.maximum(self._leaves - self._enters, 0.0)
         inside = np.flatnonzero(share)

@@ -1,6 +1,5 @@
 """The tables that targets judge, as `Histories` whose text is plain arrays."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,22 +11,16 @@ from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
 from posydon_tracks.physics.time_order import TimeOrderError
 
 
-class Batch(Histories):
+class TargetRows(Histories):
     """Histories that refuse to give a time that is out of order."""
 
-    def view(self, white_dwarf_donors: bool) -> "Batch":
+    def view(self, white_dwarf_donors: bool) -> "TargetRows":
         """Return the same rows, with white dwarfs as donors if that is asked for."""
         if not white_dwarf_donors:
             return self
-        rows = Batch(self.__getitem__, self.names, self.binary)
+        rows = TargetRows(self.__getitem__, self.names, self.binary)
         rows.white_dwarf_donors = True
         return rows
-
-    def split(self) -> Iterator[tuple[slice, Columns]]:
-        """Yield each binary's place among the rows, and its own history."""
-        stops = (np.flatnonzero(self.is_last) + 1).tolist()
-        for part in map(slice, [0, *stops], stops):
-            yield part, _Part(self, part)
 
     def _read(self, name: str) -> Column:
         if name == "time" and self.out_of_order.any():
@@ -38,28 +31,9 @@ class Batch(Histories):
         return super()._read(name)
 
 
-class _Part(Columns):
-    """One binary of a batch. There is one for each, so it leaves all work to the batch."""
-
-    def __init__(self, batch: Batch, part: slice) -> None:
-        self._batch, self._part = batch, part
-
-    def __getitem__(self, name: str) -> Column:
-        return self._batch[name][self._part]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._batch
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._batch)
-
-    def __len__(self) -> int:
-        return len(self._batch)
-
-
-def whole_batch(table: Columns, binary: np.ndarray) -> Batch:
+def whole_histories(table: Columns, binary: np.ndarray) -> TargetRows:
     """Refuse histories that ``posydon-sampling run`` did not keep, on which any target misses."""
-    rows = Batch(lambda name: _as_array(table[name]), table, binary)
+    rows = TargetRows(lambda name: _as_array(table[name]), table, binary)
     if "event" in rows and {CUT_SHORT, ROWS_DROPPED} & {*rows["event"][rows.is_last].tolist()}:
         raise InputError(
             "The run did not keep this history, so no target can judge it. Run with that target, "
@@ -68,8 +42,8 @@ def whole_batch(table: Columns, binary: np.ndarray) -> Batch:
     return rows
 
 
-def one_binary(table: Columns) -> Batch:
-    """Return the batch of a table that has to hold one whole history."""
+def one_binary(table: Columns) -> TargetRows:
+    """Return the rows of a table that has to hold one whole history."""
     first_column = next(iter(table), None)
     if first_column is None:
         raise InputError("The history has no columns.")
@@ -82,7 +56,7 @@ def one_binary(table: Columns) -> Batch:
         raise InputError(
             "These rows hold several binaries. Use history.groupby('binary_index').apply(target)."
         )
-    return whole_batch(table, np.zeros(len(table[first_column]), dtype=np.intp))
+    return whole_histories(table, np.zeros(len(table[first_column]), dtype=np.intp))
 
 
 def _as_array(column: Any) -> np.ndarray:

@@ -41,7 +41,7 @@ class Kind:
 
     Attributes
     ----------
-    shown : tuple of conditions
+    conditions : tuple
         What a row of such a binary meets.
     ruled_out : str or None
         The condition for a row after which none can.
@@ -49,7 +49,7 @@ class Kind:
         Whether it is a phase, as opposed to an instant such as a merger.
     """
 
-    shown: tuple[Condition, ...] = ()
+    conditions: tuple[Condition, ...] = ()
     ruled_out: str | None = None
     lasts: bool = True
 
@@ -63,15 +63,15 @@ def find_kind(name: str | None, at_end: bool = False, white_dwarf_donors: bool =
         # POSYDON never turns a white dwarf into a neutron star.
         useless = ("massless_remnant",) if white_dwarf_donors else ("WD", "massless_remnant")
         dead = (*NS_OR_BH, *useless)
-        shown = _pair(f"in {NS_OR_BH}", f"not in {dead}"), f"state in {ORBITING}"
+        pair = _pair(f"in {NS_OR_BH}", f"not in {dead}"), f"state in {ORBITING}"
         hopeless = f"{_broken(useless)} or {_both(dead)} or {_both(('WD',))}"
-        return Kind((*shown, *XRB_LIMITS[name]), hopeless)
+        return Kind((*pair, *XRB_LIMITS[name]), hopeless)
     if white_dwarf_donors:
         raise InputError(f"white_dwarf_donors applies to X-ray binaries, not to a {name} target.")
     if name in COMPACT_PAIRS:
-        pair = _pair(*(f"in {states}" for states in COMPACT_PAIRS[name]))
+        objects = _pair(*(f"in {states}" for states in COMPACT_PAIRS[name]))
         moment = "state == 'detached'" if at_end else "event == 'CO_contact'"
-        return Kind((pair, moment), _broken(("WD", "massless_remnant")), lasts=False)
+        return Kind((objects, moment), _broken(("WD", "massless_remnant")), lasts=False)
     if at_end:
         raise InputError("A GRB lasts an instant, so its target cannot have when = 'end'.")
     return Kind((_is_burst,), _both(NOT_LIVING), lasts=False)

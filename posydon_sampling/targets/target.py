@@ -7,15 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posydon_sampling.targets.box import (
-    Segments,
-    as_range,
-    distance,
-    intersect,
-    likelihood,
-    parse_measurements,
-)
-from posydon_sampling.targets.histories import Batch, one_binary, whole_batch
+from posydon_sampling.targets import box
+from posydon_sampling.targets.histories import TargetRows, one_binary, whole_histories
 from posydon_sampling.targets.kinds import XRB_LIMITS, find_kind
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
 from posydon_tracks.base.arrays import Columns
@@ -101,12 +94,12 @@ class Target:
         texts = limits if isinstance(limits, list | tuple) else [limits]
         if any(map(callable, texts)):
             raise InputError("A limit is text. Give a function as the target's 'function'.")
-        condition = parse([*self._kind.shown, *texts])
-        self._measurements = [] if observed is None else parse_measurements(observed)
+        condition = parse([*self._kind.conditions, *texts])
+        self._measurements = [] if observed is None else box.parse_measurements(observed)
         self._require_words_to_apply(kind, condition, narrowed=function is not None)
-        self._clauses = [part for part in condition.parts if as_range(part) is None]
-        boxes = [measurement.box(n_sigma) for measurement in self._measurements]
-        self._ranges = intersect([*filter(None, map(as_range, condition.parts)), *boxes])
+        self._clauses = [part for part in condition.parts if box.as_range(part) is None]
+        boxes = [measurement.range(n_sigma) for measurement in self._measurements]
+        self._ranges = box.intersect([*filter(None, map(box.as_range, condition.parts)), *boxes])
         self._function = None if function is None else UserFunction(function)
         self._prune = None if prune is None else UserFunction(prune)
         self.is_observed = bool(self._measurements)
@@ -152,7 +145,7 @@ class Target:
         if bound and not narrowed and "accretor_state" not in bound:
             raise InputError(f"The target names {bound[0]} and no kind, but {FOR_LIVING_STARS}")
 
-    def _judge(self, rows: Batch, n: int) -> Verdict:
+    def _judge(self, rows: TargetRows, n: int) -> Verdict:
         rows = rows.view(self._white_dwarf_donors)
         eligible = rows.is_last.copy() if self._at_end else np.ones(len(rows.binary), dtype=bool)
         for clause in self._clauses:
@@ -162,7 +155,7 @@ class Target:
 
         binary = rows.binary[eligible]
         values = {limit.column: rows[limit.column][eligible] for limit in self._ranges}
-        row_distance = np.zeros(len(binary)) + distance(self._ranges, values)
+        row_distance = np.zeros(len(binary)) + box.distance(self._ranges, values)
         nearest = np.full(n, np.inf)
         np.minimum.at(nearest, binary, row_distance)
 
@@ -170,15 +163,15 @@ class Target:
         if not self.is_observed:
             weight[nearest == 0] = 1.0
         elif self._kind.lasts and not self._at_end:
-            segments = Segments(rows, eligible, self._ranges)
+            segments = box.Segments(rows, eligible, self._ranges)
             np.minimum.at(nearest, segments.binary, segments.distance())
-            np.add.at(weight, segments.binary, segments.exposure(self._measurements))
+            np.add.at(weight, segments.binary, segments.integrated_likelihood(self._measurements))
         else:
             inside = row_distance == 0
-            np.add.at(weight, binary[inside], likelihood(self._measurements, values)[inside])
+            np.add.at(weight, binary[inside], box.likelihood(self._measurements, values)[inside])
         return Verdict(nearest == 0, 0.0 - nearest, weight)
 
-    def _is_ruled_out(self, rows: Batch) -> bool:
+    def _is_ruled_out(self, rows: TargetRows) -> bool:
         """Say whether no row after the last of these can be a hit."""
         if self._prune is not None and self._prune(rows.view(self._white_dwarf_donors))[-1]:
             return True
@@ -250,7 +243,7 @@ class Targets:
         binary = np.asarray(binary, dtype=np.intp)
         if (np.diff(binary, prepend=0, append=n - 1) < 0).any():
             raise InputError(f"The rows must be sorted by binary, numbered 0 to {n - 1}.")
-        return self._judge(whole_batch(rows, binary), n)
+        return self._judge(whole_histories(rows, binary), n)
 
     def miss(self) -> Verdict:
         """Return the verdict on a binary that failed."""
@@ -264,7 +257,7 @@ class Targets:
             target._judge(history, 1).hits[0] for target in self
         )
 
-    def _judge(self, rows: Batch, n: int) -> Verdict:
+    def _judge(self, rows: TargetRows, n: int) -> Verdict:
         verdicts = [target._judge(rows, n) for target in self]
         return Verdict(*(np.stack(arrays, axis=1) for arrays in zip(*verdicts, strict=True)))
 

@@ -3,13 +3,14 @@
 import pkgutil
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from posydon_sampling.targets.histories import Batch
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.histories.rows import Histories, Rows
 from posydon_tracks.physics.time_order import TimeOrderError
 
 FunctionOrPath = str | Callable[[Any], Any]
@@ -32,10 +33,12 @@ class UserFunction:
     def __reduce__(self) -> tuple[type, tuple[FunctionOrPath]]:
         return UserFunction, (self.source,)
 
-    def __call__(self, rows: Batch) -> np.ndarray:
+    def __call__(self, rows: Histories) -> np.ndarray:
         """Mark the rows of a batch that pass."""
         passed = np.zeros(len(rows.binary), dtype=bool)
-        for part, history in rows.split():
+        stops = (np.flatnonzero(rows.is_last) + 1).tolist()
+        for part in map(slice, [0, *stops], stops):
+            history = Rows(partial(rows.of, part), rows.names, rows.white_dwarf_donors)
             try:
                 answer = np.asarray(self._function(history))
             except TimeOrderError:

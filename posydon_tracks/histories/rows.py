@@ -1,7 +1,7 @@
 """Columns for some moments of some binaries, computed when they are asked for."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posydon_tracks.base.arrays import Floats, Mask
-from posydon_tracks.histories.columns import (
-    ALL_COLUMNS,
-    CLOCKS,
-    DERIVED,
-    ROLES,
-    STARS,
-    unknown_column,
-)
+from posydon_tracks.histories.columns import ALL_COLUMNS, CLOCKS, DERIVED, ROLES, unknown_column
 from posydon_tracks.physics.states import BOUND, COMPACT, FAILED_STATE, NOT_LIVING, NS_OR_BH
 
 Column = Any  # An array. Text is a pandas.Categorical in a time series.
+Fetch = Callable[[str], Column]
 _TIME_ROUNDING = 1e-6  # Enough for a time that was kept in single precision, or written as text.
 
 
@@ -53,10 +47,10 @@ class Rows(Mapping[str, Column]):
     `white_dwarf_donors`, a white dwarf beside a neutron star or black hole counts as its donor.
     """
 
-    white_dwarf_donors = False
-
-    def __init__(self, fetch: Callable[[str], Column], names: Collection[str]) -> None:
-        self._fetch, self.names = fetch, names
+    def __init__(
+        self, fetch: Fetch, names: Collection[str], white_dwarf_donors: bool = False
+    ) -> None:
+        self._fetch, self.names, self.white_dwarf_donors = fetch, names, white_dwarf_donors
         self._columns: dict[str, Column] = {}
         self._found: dict[Any, Any] = {}  # The runs of each text column, and tests of them.
 
@@ -80,7 +74,11 @@ class Rows(Mapping[str, Column]):
 
     def take(self, rows: NDArray) -> "Rows":
         """Return some of these rows."""
-        return Rows(lambda name: self[name][rows], {*self.names, *self._columns})
+        return Rows(partial(self.of, rows), {*self.names, *self._columns})
+
+    def of(self, rows: NDArray | slice, name: str) -> Column:
+        """Return one column on some rows."""
+        return self[name][rows]
 
     def is_one_of(self, name: str, words: Collection[str]) -> Mask:
         """Test a text column. Comparing strings is slow, so each run of one word is tested once."""
@@ -111,7 +109,7 @@ class Rows(Mapping[str, Column]):
         role, _, quantity = name.partition("_")
         if role not in ROLES or not (f"S1_{quantity}" in self or name in ALL_COLUMNS):
             raise unknown_column(name, self.names)
-        first, second = (self[f"{star}_{quantity}"] for star in STARS)
+        first, second = self[f"S1_{quantity}"], self[f"S2_{quantity}"]
         if role in ("lighter", "donor"):
             first, second = second, first
         if role in ("heavier", "lighter"):
@@ -140,9 +138,7 @@ class Histories(Rows):
 
     written_steps: pd.Categorical | None = None
 
-    def __init__(
-        self, fetch: Callable[[str], Column], names: Collection[str], binary: NDArray[np.intp]
-    ) -> None:
+    def __init__(self, fetch: Fetch, names: Collection[str], binary: NDArray[np.intp]) -> None:
         super().__init__(fetch, names)
         self.binary = self.index = binary
 

@@ -46,10 +46,6 @@ KEPLER_FROM_SEPARATION = 214.95**3 / 365.25**2
 """a^3 / (M P^2) in Rsun, Msun and days, as POSYDON has it when it starts from a separation."""
 
 
-def _power_law(mass: Floats, alpha: float) -> Floats:
-    return mass**-alpha
-
-
 def _kroupa(
     mass: Floats,
     alpha1: float = 0.3,
@@ -70,7 +66,7 @@ def _chabrier(
 
 
 MASS_FUNCTIONS: dict[str, Callable[..., Floats]] = {
-    **{name: partial(_power_law, alpha=alpha) for name, alpha in _SLOPES.items()},
+    **{name: lambda mass, alpha=slope: mass**-alpha for name, slope in _SLOPES.items()},
     "Kroupa2001": _kroupa,
     "Chabrier2003": _chabrier,
 }
@@ -123,7 +119,7 @@ class BirthDistribution:
     def companion_range(self, m1: Floats) -> tuple[Floats, Floats]:
         """Return the least and the greatest mass of each primary's companion."""
         low, high = self._companions
-        if self._by_ratio:
+        if self._ratios or self.has_twins:
             return low * m1, high * m1
         return np.full_like(m1, low), np.minimum(m1, high)
 
@@ -148,8 +144,11 @@ class BirthDistribution:
             pair = ratio * orbit * (1 if self.by_period else 2 / 3)
             primary = self._mass_function(m1) / self._moments[0]
             if not self._drawn:  # A draw lies within its own ranges, even if rounding says not.
-                inside = _within(m2, lowest, highest) & _within(log_orbit, *self._log_orbit_range)
-                pair, primary = np.where(inside, pair, 0), primary * _within(m1, *self.mass_range)
+                inside = (lowest <= m2) & (m2 <= highest)
+                pair = np.where(
+                    inside & (log_orbit.clip(*self._log_orbit_range) == log_orbit), pair, 0
+                )
+                primary *= m1.clip(*self.mass_range) == m1
             fraction = self.binary_fraction(m1)
             return primary * np.where(m2 > 0, fraction * pair, 1 - fraction)
 
@@ -181,47 +180,37 @@ class BirthDistribution:
             self._mass_function: Callable[[Floats], Floats] = self.primary.pdf
             return
         try:
-            self._mass_function = partial(
-                MASS_FUNCTIONS[scheme], **self._parameters.get(scheme, {})
-            )
+            keywords = self._parameters.get(scheme, {})
+            self._mass_function = partial(MASS_FUNCTIONS[scheme], **keywords)
             self._mass_function(np.ones(1))
         except TypeError as error:
             raise InputError(f"The keywords of {scheme} are not POSYDON's: {error}") from None
 
     def _read_companions(self) -> None:
-        scheme = self._scheme(
-            "secondary_mass", "flat_mass_ratio", drawn=["q=1"], law=["power_law_mass_ratio"]
-        )
-        self.has_twins, is_flat = scheme == "q=1", scheme == "flat_mass_ratio"
-        has_limits = not self._drawn and (
-            "q_min" in self._parameters or "q_max" in self._parameters
-        )
-        self._by_ratio, self._ratios, self._companions = has_limits or not is_flat, None, (1.0, 1.0)
-        if not self._by_ratio:
+        flat, power_law = "flat_mass_ratio", "power_law_mass_ratio"
+        scheme = self._scheme("secondary_mass", flat, drawn=["q=1"], law=[power_law])
+        self.has_twins, self._ratios, self._companions = scheme == "q=1", None, (1.0, 1.0)
+        if scheme == power_law or (not self._drawn and {"q_min", "q_max"} & {*self._parameters}):
+            slope = self._number("mass_ratio_slope") if scheme == power_law else 0.0
+            defaults = (0.05, 1.0) if scheme == power_law else (None, None)
+            low = self._number("q_min", defaults[0], at_least=0, above=0 if slope <= -1 else -1)
+            self._companions = low, self._number("q_max", defaults[1], above=low, at_most=1)
+            self._ratios = PowerLaw(slope, *self._companions)
+        elif not self.has_twins:
             lightest = self.mass_range[0] if self._drawn else np.inf
             low = self._number("secondary_mass_min", at_least=0, at_most=lightest)
             self._companions = low, self._number("secondary_mass_max", above=low)
-        elif not self.has_twins:
-            slope = 0.0 if is_flat else self._number("mass_ratio_slope")
-            floor = {"above": 0} if slope <= -1 else {"at_least": 0}
-            low = self._number("q_min", None if is_flat else 0.05, **floor)
-            self._companions = (
-                low,
-                self._number("q_max", None if is_flat else 1, above=low, at_most=1),
-            )
-            self._ratios = PowerLaw(slope, *self._companions)
 
     def _read_orbits(self, low: float, high: float) -> tuple[Distribution, Distribution]:
         """Return the distributions of `log_orbit` for light and for heavy primaries."""
         both: Any = PiecewiseLinear([low, high], [1, 1])
+        flat = "log_uniform"
         if self.by_period:
             if self._scheme("orbital_period", PERIOD_SCHEME, law=["power_law"]) == PERIOD_SCHEME:
                 return both, FlatThenPowerLaw(-0.55, 0.15, low, high)
             periods = PowerLaw(self._number("power_law_slope") - 1, 10**low, 10**high)
             both = SimpleNamespace(pdf=lambda log_P: periods.pdf(10**log_P) * 10**log_P * LN10)
-        elif (
-            self._scheme("orbital_separation", "log_uniform", drawn=["log_normal"]) == "log_normal"
-        ):
+        elif self._scheme("orbital_separation", flat, drawn=["log_normal"]) != flat:
             from scipy.stats import truncnorm  # Slow to import, and seldom needed.
 
             mean = self._number("log_orbital_separation_mean")
@@ -253,7 +242,3 @@ def read_scheme(parameters: Mapping[str, Any], quantity: str, known: Collection[
         )
     require_known(parameters.get(key), known, key)
     return parameters[key]
-
-
-def _within(values: Floats, low: Floats | float, high: Floats | float) -> np.ndarray:
-    return (values >= low) & (values <= high)

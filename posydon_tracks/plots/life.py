@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.chunks import binary_indices
-from posydon_tracks.histories.columns import unknown_column
 from posydon_tracks.histories.intervals import INSTANT
+from posydon_tracks.histories.rows import Histories
 from posydon_tracks.histories.time_series import TimeSeries
 from posydon_tracks.physics.columns import COLUMNS, LG_OVERFLOW, ON_ABOVE
 from posydon_tracks.physics.states import COMPACT, NOT_LIVING
@@ -34,8 +34,7 @@ def plot_life(life: pd.DataFrame, ax: Sequence[Axes] | None = None) -> list[Axes
         From `TimeSeries.life` or ``BinaryStar.to_df``, or one binary of `Tracks.to_frame`.
     ax : four Axes, optional
     """
-    life = _as_life(life)
-    _require(life, "S1_log_L", "S1_log_Teff")
+    life = _as_life(life, "S1_log_L", "S1_log_Teff")
     panels = life_axes(new_figure(LIFE_SIZE)) if ax is None else list(np.ravel(np.array(ax)))
     if len(panels) != 4:
         raise InputError(f"A life needs four axes, not {len(panels)}.")
@@ -65,20 +64,20 @@ def plot_time_series(
     ----------
     life : DataFrame
     column : str
-        A star's column without its prefix, such as ``'mass'``, draws both stars.
+        A star's column without its prefix, such as ``'mass'``, draws both stars. A history
+        also has the added columns of a time series, such as ``'donor_mass'``.
     ax : Axes, optional
     stretch : bool
         Give each phase and each episode of transfer room on the age axis, however brief.
     """
-    life = _as_life(life)
-    names = [name for star in "12" if (name := f"S{star}_{column}") in life]
+    held = _as_life(life).columns
+    names = [name for star in "12" if (name := f"S{star}_{column}") in held]
     names = names or [f"S1_{column}" if f"S1_{column}" in COLUMNS else column]
-    _require(life, *names)
+    life = _as_life(life, *names)
     ax = axes(ax)
-    age = (life["time"] - life["time"].iloc[0]).to_numpy()
-    edges, places = _stretched_axis(life, age)
+    age, (edges, places) = life["age"].to_numpy(), _stretched_axis(life)
     x = np.interp(age, edges, places) if stretch else age / 1e6
-    resolved = _resolved(life)
+    resolved = life["resolved"].to_numpy()
     for star, name in enumerate(names):
         y = shown(name, life[name])
         if name.endswith("_mass"):
@@ -98,7 +97,7 @@ def plot_time_series(
     changes = np.flatnonzero(np.diff(_transfers(life), prepend=False, append=False))
     for start, stop in changes.reshape(-1, 2):
         ax.axvspan(x[start], x[stop], color=COLOURS[4], alpha=0.16, linewidth=0)
-    for row in np.flatnonzero(_steps(life).isin(list(_MARKS))):
+    for row in np.flatnonzero(life["step_names"].isin(list(_MARKS))):
         ax.axvline(x[row], color=GREY, linewidth=0.8, zorder=0)
 
     dress(ax, "y", column)
@@ -117,11 +116,10 @@ def plot_time_series(
 
 def plot_hr_diagram(life: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw both stars in the HR diagram from a dot at the start; mass transfer is shaded."""
-    life = _as_life(life)
-    _require(life, "S1_log_L", "S1_log_Teff")
+    life = _as_life(life, "S1_log_L", "S1_log_Teff")
     ax = axes(ax)
     transfers = np.r_[_transfers(life), False] | np.r_[False, _transfers(life)]
-    jumps = np.flatnonzero(~_resolved(life) | (_steps(life) == "step_CE"))
+    jumps = np.flatnonzero(~life["resolved"].to_numpy() | (life["step_names"] == "step_CE"))
     for star, colour in zip(("S1", "S2"), COLOURS, strict=False):
         if f"{star}_log_Teff" not in life:
             continue
@@ -141,37 +139,24 @@ def plot_hr_diagram(life: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _as_life(life: pd.DataFrame) -> pd.DataFrame:
-    """Return one binary's rows, completed by `TimeSeries.life` if they are POSYDON's own."""
+def _as_life(life: pd.DataFrame, *needed: str) -> pd.DataFrame:
+    """Return one binary's rows as `TimeSeries.life` gives them, and with the `needed` columns."""
     if not isinstance(life, pd.DataFrame) or len(index := np.unique(binary_indices(life))) != 1:
         raise InputError("Pass the rows of one binary, such as those of TimeSeries.life.")
-    is_history = "step_names" in life and "resolved" not in life
-    return TimeSeries(life).life(index[0]) if is_history else life
-
-
-def _require(life: pd.DataFrame, *columns: str) -> None:
-    for column in ("time", "lg_mtransfer_rate", *columns):
-        if column in life:
-            continue
-        if "step_names" not in life:
-            require_known(column, life.columns, "column")
-        if column.endswith("_log_Teff"):
-            _require(life, *(column.replace("Teff", part) for part in "LR"))
-        raise unknown_column(column, life.columns)
-
-
-def _steps(life: pd.DataFrame) -> pd.Series:
-    return life.get("step_names", pd.Series("track", index=life.index))
-
-
-def _resolved(life: pd.DataFrame) -> np.ndarray:
-    return np.asarray(life.get("resolved", np.ones(len(life), dtype=bool)))
+    if "step_names" not in life:
+        for name in ("time", "lg_mtransfer_rate", *needed):
+            require_known(name, life.columns, "column")
+        life = life.assign(step_names="track", resolved=True)
+    elif "resolved" not in life:
+        life = TimeSeries(life).life(index[0])
+    rows = Histories(lambda name: life[name].to_numpy(), life, np.zeros(len(life), np.intp))
+    return life.assign(**{name: rows[name] for name in ("age", "lg_mtransfer_rate", *needed)})
 
 
 def _flows(life: pd.DataFrame) -> np.ndarray:
     """Whether there is a transfer rate between each row and the next."""
     on = life["lg_mtransfer_rate"].to_numpy(dtype=float) > ON_ABOVE
-    return on[1:] & on[:-1] & _resolved(life)[1:]
+    return on[1:] & on[:-1] & life["resolved"].to_numpy()[1:]
 
 
 def _transfers(life: pd.DataFrame) -> np.ndarray:
@@ -180,10 +165,11 @@ def _transfers(life: pd.DataFrame) -> np.ndarray:
     return _flows(life) & (lg_rate[1:] + lg_rate[:-1] > 2 * LG_OVERFLOW)
 
 
-def _stretched_axis(life: pd.DataFrame, age: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _stretched_axis(life: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Return the ages at which a phase, episode or spike starts, and their places on the axis."""
+    age = life["age"].to_numpy()
     elapsed, transfers = np.diff(age), _transfers(life)
-    phase = np.cumsum(np.diff(pd.factorize(_steps(life))[0]) != 0)
+    phase = np.cumsum(np.diff(pd.factorize(life["step_names"])[0]) != 0)
     stretch = phase + np.cumsum(np.diff(transfers, prepend=False))
     lg_rate = life["lg_mtransfer_rate"].to_numpy(dtype=float)
     rate = np.where(transfers, 10 ** ((lg_rate[1:] + lg_rate[:-1]) / 2), 0.0)
@@ -207,10 +193,9 @@ def _distinct_labels(values: np.ndarray) -> list[str]:
 
 
 def _name_events(life: pd.DataFrame, ax: Axes) -> None:
-    age = (life["time"] - life["time"].iloc[0]).to_numpy()
-    x, steps = np.interp(age, *_stretched_axis(life, age)), _steps(life).to_numpy()
+    x, steps = np.interp(life["age"], *_stretched_axis(life)), life["step_names"].to_numpy()
     names: dict[float, list[str]] = {}
-    for row in np.flatnonzero(_steps(life).isin(list(_MARKS))):
+    for row in np.flatnonzero(life["step_names"].isin(list(_MARKS))):
         before, after = life[["S1_state", "S2_state"]].to_numpy()[row - 1 : row + 1]
         formed = [state for state in after[after != before] if state in COMPACT]
         names.setdefault(round(x[row], 2), []).extend(formed or [_MARKS[steps[row]]])

@@ -149,7 +149,7 @@ class Contents:
         if not self.is_selection and (reason := why_no_plain_draws(self.oneline, self.settings)):
             raise InputError(f"{self.path} {reason}, so it stands for no population. {remedy}")
 
-    def require_every_fate(self, within_target: bool) -> None:
+    def require_all_histories(self, within_target: bool) -> None:
         """Refuse a run that followed only hits, unless the question is `within_target`."""
         require_flag(within_target, "within_target")
         rows = self.oneline

@@ -29,7 +29,7 @@ def weights_per_solar_mass(path: PathLike, within_target: bool = False) -> pd.Se
     for contents in contents_of(path, oneline):
         weights[oneline["metallicity"] == contents.metallicity] = contents.per_simulated_mass()
         contents.require_population("Per mass of these very binaries, each has 1 / simulated_mass.")
-        contents.require_every_fate(within_target)
+        contents.require_all_histories(within_target)
     return pd.Series(weights, oneline.index, name="weight_per_solar_mass")
 
 

@@ -1,1 +1,1 @@
-"""From accretion to a luminosity function: emission -> exposure, weighted by a census."""
+"""From accretion to a luminosity function: emission, then lifetimes, then their weighted sum."""

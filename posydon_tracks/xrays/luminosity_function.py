@@ -22,7 +22,7 @@ from posydon_tracks.histories.intervals import INSTANT, Intervals, Pieces
 from posydon_tracks.physics.birth import ALL_STARS
 from posydon_tracks.physics.states import FAILED_STATE, NS_OR_BH
 from posydon_tracks.xrays.emission import MODES, XrayModel, checked_model
-from posydon_tracks.xrays.exposure import GROUPS, above_levels
+from posydon_tracks.xrays.lifetimes import GROUPS, above_levels
 from posydon_tracks.xrays.weighting import file_weighting, table_weighting
 
 logger = logging.getLogger(__name__)
@@ -119,7 +119,7 @@ def luminosity_function(
             _require_age_reached(chunk, counted, last)
         intervals, pieces = _xray_pieces(Intervals(chunk), counted, first, last, modes)
         for owners, amounts in above_levels(
-            intervals, pieces, weighting.exposure(first, last), model, modes, levels
+            intervals, pieces, weighting.time_weight(first, last), model, modes, levels
         ):
             sums.add(weight[owners], amounts.swapaxes(0, 1))
             binaries += (amounts[0] > 0).sum(axis=0)

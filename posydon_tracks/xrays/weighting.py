@@ -55,7 +55,7 @@ class Weighting:
                 f"{self.time_limit:.3g} yr. Raise it, or ask for less."
             )
 
-    def exposure(self, first: float, last: float) -> Callable[[Floats, Floats], Floats]:
+    def time_weight(self, first: float, last: float) -> Callable[[Floats, Floats], Floats]:
         """Return what the time between two ages counts for: years, or 1 for a single age.
 
         It is divided by the share of the binaries that were followed to that age.

@@ -13,6 +13,7 @@ from posydon_tracks.histories.columns import ALL_COLUMNS, SIMULATED_COLUMNS, TEX
 from posydon_tracks.histories.conditions import parse
 from posydon_tracks.histories.rows import Rows
 from posydon_tracks.physics.constants import log_temperature
+from posydon_tracks.plots import plot_time_series
 from tests.environment import ROOT
 from tests.tracks.histories import END, MAIN_SEQUENCE, detached, history, overflow, until_black_hole
 
@@ -173,3 +174,9 @@ def test_masses_of_compact_objects_are_known_in_a_phase_without_rows():
         assert series.time_spent(condition)["duration"].item() == pytest.approx(3e6)
     with pytest.raises(InputError, match="n_o_steps_history"):
         series.time_spent("separation < 3")
+
+
+@pytest.mark.parametrize("word", ["donor_mass", "chirp_mass", "delay_time"])
+def test_a_picture_of_a_life_takes_the_added_words(word):
+    drawn = plot_time_series(LIFE, word).lines[0].get_ydata()
+    assert np.isclose(drawn, value_in_overflow(word) + 5e5 * (word == "delay_time")).any()

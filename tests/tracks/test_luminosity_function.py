@@ -13,7 +13,7 @@ from posydon_tracks.commands import main
 from posydon_tracks.histories import chunks
 from posydon_tracks.plots import plot_luminosity_function
 from posydon_tracks.populations.tally import tally_columns
-from posydon_tracks.xrays import exposure
+from posydon_tracks.xrays import lifetimes
 from posydon_tracks.xrays.emission import XrayModel
 from posydon_tracks.xrays.luminosity_function import luminosity_function
 from posydon_tracks.xrays.weighting import file_weighting
@@ -57,7 +57,7 @@ def test_unequal_weights_accumulate_from_the_bright_end(tmp_path):
 @pytest.mark.parametrize("chunk_rows", [20, 10_000])
 def test_it_matches_an_analytic_population_with_unequal_weights(monkeypatch, chunk_rows):
     monkeypatch.setattr(chunks, "CHUNK_ROWS", chunk_rows)
-    monkeypatch.setattr(exposure, "_CELLS", 1000)
+    monkeypatch.setattr(lifetimes, "_CELLS", 1000)
     rng = np.random.default_rng(0)
     peaks, folding, weights = 10 ** rng.uniform([37, 5, -6], [38.8, 6, -2], (30, 3)).T
     fading = [

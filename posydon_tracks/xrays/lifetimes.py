@@ -33,19 +33,19 @@ _LOG_L, _VISIBILITY, _KINDS = 0, 1, slice(2, None)
 def above_levels(
     intervals: Intervals,
     pieces: Pieces,
-    exposure: Callable[[Floats, Floats], Floats],
+    time_weight: Callable[[Floats, Floats], Floats],
     model: XrayModel,
     modes: Sequence[str],
     levels: Floats,
 ) -> Iterator[tuple[NDArray[np.intp], Floats]]:
-    """Yield some binaries of the chunk, and their (group, binary, level) visible exposure.
+    """Yield some binaries of the chunk, and their (group, binary, level) weighted time in sight.
 
-    `exposure` gives what the time between two ages counts for.
+    `time_weight` gives what the time between two ages counts for.
     """
     log_levels = np.log10(levels)
     pieces, before, after = _refine(intervals, pieces, model, log_levels[0])
     ages = (intervals.at(pieces.which, at)["age"] for at in (pieces.start, pieces.end))
-    amount = exposure(*ages) * (before[_VISIBILITY] + after[_VISIBILITY]) / 2
+    amount = time_weight(*ages) * (before[_VISIBILITY] + after[_VISIBILITY]) / 2
     kinds = before[_KINDS].astype(np.intp)
     amount *= np.isin(kinds[-1], [MODES.index(mode) for mode in modes])
     piece, level, share = _shares(before[_LOG_L], after[_LOG_L], log_levels)

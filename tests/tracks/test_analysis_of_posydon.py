@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from posydon_tracks import InputError, TimeSeries, xray_luminosity
-from tests.environment import default_ini, needs_posydon
+from tests.environment import default_ini, needs_grids
 
-pytestmark = [needs_posydon, pytest.mark.filterwarnings("ignore")]
+pytestmark = [needs_grids, pytest.mark.filterwarnings("ignore")]
 
 
 @pytest.fixture(scope="module")

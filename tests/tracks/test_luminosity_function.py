@@ -17,7 +17,7 @@ from posydon_tracks.xrays import lifetimes
 from posydon_tracks.xrays.emission import XrayModel
 from posydon_tracks.xrays.luminosity_function import luminosity_function
 from posydon_tracks.xrays.weighting import file_weighting
-from tests.environment import STANDIN, needs_data
+from tests.environment import grid_file
 from tests.tracks.histories import END, detached, history, overflow, until_black_hole
 from tests.tracks.test_plain_files import keep_only
 from tests.tracks.test_xrays import EDDINGTON, EDDINGTON_RATE, EFFICIENCY, ERG_PER_S
@@ -72,9 +72,9 @@ def test_it_matches_an_analytic_population_with_unequal_weights(monkeypatch, chu
     assert table["total_effective_binaries"].to_numpy() == pytest.approx(effective, rel=2e-3)
 
 
-@needs_data
+@pytest.mark.skipif(not grid_file("CO-HMS_RLO").is_file(), reason="needs the grid CO-HMS_RLO")
 def test_durations_agree_with_snapshot_counts_and_with_finer_rows():
-    grid = STANDIN / "POSYDON_data" / "CO-HMS_RLO" / "1e+00_Zsun.h5"
+    grid = grid_file("CO-HMS_RLO")
     simulator, rng = Simulator(TrackInterpolator.fit(grid, "nearest")), np.random.default_rng(0)
     points = rng.random((1500, N_DIM))
     points[:, 3] *= 0.3  # no draws of binaries that are sure to be disrupted

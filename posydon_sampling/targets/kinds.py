@@ -78,7 +78,8 @@ def find_kind(name: str | None, at_end: bool = False, white_dwarf_donors: bool =
 
 
 def _pair(one: str, other: str) -> str:
-    return f"(S1_state {one} and S2_state {other}) or (S2_state {one} and S1_state {other})"
+    orders = dict.fromkeys([(one, other), (other, one)])
+    return " or ".join(f"(S1_state {first} and S2_state {second})" for first, second in orders)
 
 
 def _both(states: tuple[str, ...]) -> str:

@@ -24,7 +24,7 @@ from posydon_sampling.jobs.steering import Steering
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.job import checked_sections, join_run, read_study
 from posydon_sampling.plugin.rows import binary_rows
-from posydon_tracks.physics.time_order import TimeOrderError
+from posydon_tracks.base.errors import TimeOrderError
 
 _stock_evolve = BinaryPopulation.evolve
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from posydon_sampling.targets.names import SIMULATED_COLUMNS, TEXT_COLUMNS
 from posydon_tracks.base.arrays import Columns
+from posydon_tracks.histories.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
 from posydon_tracks.physics.columns import swap_stars
 
 _KNOWN = frozenset(SIMULATED_COLUMNS)

@@ -28,9 +28,9 @@ from posydon_sampling.studies.settings import require_saved_masses
 from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Targets
 from posydon_sampling.targets.user_function import FunctionError
+from posydon_tracks.base.errors import TimeOrderError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
-from posydon_tracks.physics.time_order import TimeOrderError
 
 LONGEST_ERROR = 300
 

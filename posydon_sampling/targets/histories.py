@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from posydon_tracks.base.arrays import Columns
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.errors import InputError, TimeOrderError
 from posydon_tracks.histories.rows import Column, Histories
 from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
-from posydon_tracks.physics.time_order import TimeOrderError
 
 
 class TargetRows(Histories):

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.base.errors import InputError, TimeOrderError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.histories.columns import NO_TEXT, unknown_column
 from posydon_tracks.histories.rows import Column, Histories, run_starts
 from posydon_tracks.physics.states import CUT_SHORT, FAILED_STATE, ROWS_DROPPED, TIME_LIMIT_EVENTS
-from posydon_tracks.physics.time_order import TimeOrderError
 from posydon_tracks.populations.contents import binaries_without_rows
 from posydon_tracks.populations.tables import open_population, record_columns
 

@@ -31,11 +31,13 @@ from posydon_sampling.plugin.simulator import PosydonSimulator
 from posydon_sampling.population import read_population
 from posydon_sampling.studies.enable import enable_sampling
 from posydon_sampling.studies.study import Study
-from posydon_sampling.targets import Target, names
+from posydon_sampling.targets import Target
 from posydon_tracks.base.errors import InputError
+from posydon_tracks.histories.columns import BINARY_COLUMNS, STAR_COLUMNS
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
+from posydon_tracks.physics.states import BINARY_STATES, STAR_STATES
 
 N = 24
 NAME = "1e+00_Zsun_population.h5"
@@ -132,7 +134,7 @@ def test_no_miss_passes_for_a_whole_history(hooked, pruned):
     assert "END" not in set(history.loc[misses.index, "event"])
     stopped = oneline.query("event_f == 'CUT_SHORT'")
     assert {"cut_initially_single_star"} < set(stopped["state_f"])
-    assert not set(stopped["state_f"]) & set(names.BINARY_STATES)
+    assert not set(stopped["state_f"]) & set(BINARY_STATES)
     was_xrb = read(hooked, "history").groupby(level=0).apply(Target("XRB"))
     expected = was_xrb & ~oneline["sampling_hit"] & (oneline["FAILED"] == 0)
     assert list(oneline["sampling_xrb_dropped"]) == list(expected)
@@ -411,10 +413,10 @@ def test_conversion_of_every_column_matches_posydons(tracked):
 
 def test_targets_know_posydons_columns_and_states():
     vectors = {"V_sys", "nearest_neighbour_distance"}
-    assert set(binarystar.BINARYPROPERTIES) - vectors <= set(names.BINARY_COLUMNS)
-    assert set(singlestar.STARPROPERTIES) ^ set(names.STAR_COLUMNS) == {
+    assert set(binarystar.BINARYPROPERTIES) - vectors <= set(BINARY_COLUMNS)
+    assert set(singlestar.STARPROPERTIES) ^ set(STAR_COLUMNS) == {
         "profile",
         "m_disk_radiated",
     }
-    assert set(flow_chart.STAR_STATES_ALL) <= set(names.STAR_STATES)
-    assert set(flow_chart.BINARY_STATES_ALL) == set(names.BINARY_STATES)
+    assert set(flow_chart.STAR_STATES_ALL) <= set(STAR_STATES)
+    assert set(flow_chart.BINARY_STATES_ALL) == set(BINARY_STATES)

@@ -10,7 +10,7 @@ from posydon_tracks.physics.columns import OFF
 from posydon_tracks.tracks.between_rows import transfer_totals
 from posydon_tracks.tracks.measures import times_above, track_errors
 from posydon_tracks.tracks.pin import pin
-from tests.environment import BPASS, needs_posydon
+from tests.environment import BPASS, needs_data, needs_posydon
 from tests.tracks.toy import grid_of
 
 
@@ -142,6 +142,7 @@ def test_posydons_own_downsampling_of_kolbs_scheme_is_undone(tmp_path):
 
 
 @needs_posydon
+@needs_data
 def test_downsampled_bpass_runs_keep_their_times_and_regain_their_hr_tracks(tmp_path):
     whole = read_grid(BPASS / "validation.h5").tracks()
     found = read_grid(downsample_grid(BPASS / "validation.h5", tmp_path / "released.h5")).tracks()

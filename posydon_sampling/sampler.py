@@ -1,7 +1,7 @@
 """The ask/tell loop over the unit cube that every method and every caller shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,7 +46,8 @@ class _Generation:
     spare: tuple[Floats, Floats] = field(default_factory=lambda: (np.empty(0), np.empty(0)))
 
     @_one_thread
-    def take(self, count: int) -> tuple[Floats, Floats]:
+    def take(self, first: int, count: int) -> Draws:
+        index, shares = np.arange(first, first + count), np.full(count, self.share)
         parts = []
         while count:
             if not len(self.spare[1]):
@@ -55,7 +56,9 @@ class _Generation:
             parts.append((points[:count], ratios[:count]))
             self.spare = points[count:], ratios[count:]
             count -= len(parts[-1][1])
-        return np.concatenate([p for p, _ in parts]), np.concatenate([r for _, r in parts])
+        points, ratios = map(np.concatenate, zip(*parts, strict=True))
+        number = np.full(len(index), self.number)
+        return Draws(index, points.clip(EDGE, 1 - EDGE), shares * ratios, shares, number)
 
 
 class Sampler:
@@ -133,15 +136,13 @@ class Sampler:
         )
         return has_hits or is_precise
 
-    def ask(self, k: int | None = None, share: float | None = None) -> Draws:
+    def ask(self, k: int | None = None) -> Draws:
         """Return the next draws. All of a generation must be told before the next one opens.
 
         Parameters
         ----------
         k : int, optional
             How many; by default, and at most, the rest of the generation.
-        share : float, optional
-            For tasks that divide one budget: see `next_share`.
 
         Returns
         -------
@@ -152,19 +153,32 @@ class Sampler:
             raise RuntimeError(f"All {self.n} draws have been made.")
         if self._generation is None or not self._left_in_generation():
             self._generation = self._open_generation()
-        generation = self._generation
         count = min(self._left_in_generation(), self.n if k is None else require_whole(k, "k", 1))
-        points, ratios = generation.take(count)
-        shares = np.full(count, generation.share if share is None else share)
-        index = np.arange(self._n_asked, self._n_asked + count)
+        draws = self._generation.take(self._n_asked, count)
         self._n_asked += count
-        return Draws(
-            index,
-            points.clip(EDGE, 1 - EDGE),
-            shares * ratios,
-            shares,
-            np.full(count, generation.number),
-        )
+        return draws
+
+    def ask_for_tasks(self, number: int, position: int, spent: float) -> Draws:
+        """Return a whole generation of a run that tasks divide, from a sampler made for it alone.
+
+        `teach` it the outcomes so far. The other draws of the run are still being evolved.
+
+        Parameters
+        ----------
+        number : int
+            Of the generation.
+        position : int
+            How many draws the earlier generations have.
+        spent : float
+            The sum of their shares.
+        """
+        # Draws still being evolved have taught nothing, so the forecast leaves them out.
+        n_pending = position - self._n_taught
+        self.first_n = self.n - n_pending
+        generation = self._open_generation()
+        size = min(generation.size, self.n - position)
+        share = self._next_share(size, self._n_taught, spent - n_pending)
+        return replace(generation, number=number, share=share).take(position, size)
 
     def tell(
         self,
@@ -233,8 +247,8 @@ class Sampler:
             draws, result.target_hits, result.failed, None, result.target_likelihood, same_target
         )
 
-    def next_share(self, k: int, position: int, spent: float) -> float:
-        """Return the share for each of the next `k` draws of a study.
+    def _next_share(self, k: int, position: int, spent: float) -> float:
+        """Return the share for each of the next `k` draws of the run.
 
         What is left of the estimate is divided by the forecast worth of the draws still to come,
         and the last draws take all that remains.
@@ -304,7 +318,7 @@ class Sampler:
         size = min(self.method.generation_size(known), self._draws_to_stop(), self.n - len(own))
         if len(own) < self.first_n:
             size = min(size, self.first_n - len(own))
-            share = self.next_share(size, len(own), own.shares.sum())
+            share = self._next_share(size, len(own), own.shares.sum())
         else:
             ends = np.array([self.first_n, len(own)], dtype=float)
             before, now = self.method.efficiency(known, ends)

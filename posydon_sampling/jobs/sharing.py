@@ -199,24 +199,12 @@ class SharedRun:
         return start, end
 
     def _draw_generation(self, ledger: _Ledger) -> Draws:
-        number, start = len(ledger.ends), ledger.position
-        records = list(self._whole_records())
-        # Draws still being evolved have taught nothing, so the forecast leaves them out.
-        n_pending = start - sum(map(len, records))
-        sampler = self.study.new_sampler(1 + number, first_n=self.study.n - n_pending)
-        if records:
+        sampler = self.study.new_sampler(1 + len(ledger.ends))
+        if records := list(self._whole_records()):
             known = Record.join(records)
             known = known[np.argsort(known.index)]
             sampler.teach(known, known.hits, known.failed, known.closeness, known.likelihood)
-        draws = sampler.ask(self.study.n - start, share=1.0)
-        share = sampler.next_share(len(draws), start - n_pending, ledger.spent - n_pending)
-        return Draws(
-            start + draws.index,
-            draws.points,
-            share * draws.weights,
-            share * draws.shares,
-            np.full(len(draws), number),
-        )
+        return sampler.ask_for_tasks(len(ledger.ends), ledger.position, ledger.spent)
 
     def _whole_records(self) -> Iterator[Record]:
         """Yield the tasks' outcomes. They only guide the sampler, so it can spare a file."""

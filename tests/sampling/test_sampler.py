@@ -97,12 +97,19 @@ def test_a_taught_sampler_does_not_explore_again(method):
     assert in_corner(late.ask(200).points).mean() > 5 * CORNER_RATE
 
 
-def test_shares_claimed_in_any_blocks_sum_to_the_budget():
-    sampler, position, spent = Sampler(3, 1000, seed=1), 0, 0.0
-    for k in (1, 99, 250, 7, 643):
-        spent += k * sampler.next_share(k, position, spent)
-        position += k
-    assert spent == pytest.approx(1000)
+@pytest.mark.parametrize("taught", [0, 0.5, 1])
+def test_the_shares_of_tasks_sum_to_the_budget_however_much_is_pending(taught):
+    generations, position, spent = [], 0, 0.0
+    while position < 1000:
+        sampler = Sampler(3, 1000, seed=[1, position])
+        for draws in generations:
+            if len(known := draws[: int(taught * len(draws))]):
+                sampler.teach(known, in_corner(known.points))
+        generations.append(sampler.ask_for_tasks(len(generations), position, spent))
+        assert generations[-1].index[0] == position
+        position, spent = position + len(generations[-1]), spent + generations[-1].shares.sum()
+    assert len(generations) > 1
+    assert (position, spent) == (1000, pytest.approx(1000))
 
 
 def test_stop_rules_end_a_run_soon_after_they_are_met():

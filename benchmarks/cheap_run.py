@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.run import run_studies
+from posydon_sampling.driver.run import run_metallicities
 from posydon_sampling.driver.simulator import Outcomes, summary_type
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 
@@ -37,9 +37,9 @@ class BallSimulator:
     text_widths: Mapping[str, int] = {}
     n_more_columns = 0
 
-    def __init__(self, ini: IniFile, study: Study) -> None:
-        self.study = study
-        self.ini_parameters = {"orbital_scheme": study.options["orbital_scheme"]}
+    def __init__(self, ini: IniFile, config: RunConfig) -> None:
+        self.config = config
+        self.ini_parameters = {"orbital_scheme": config.options["orbital_scheme"]}
 
     def load(self) -> None:
         pass
@@ -58,7 +58,7 @@ class BallSimulator:
         summary["failed"], summary["complete"] = bool(errors), hits
         summary["hits"][:, 0] = summary["likelihood"][:, 0] = hits
         summary["closeness"][:, 0] = np.where(hits, 0, -np.inf)
-        initial = self.study.prior.transform(draws.points)
+        initial = self.config.prior.transform(draws.points)
         state = np.array([b"a_longer_label_for_hits" if hit else b"miss" for hit in hits])
         columns = {
             "state_f": state,
@@ -93,13 +93,13 @@ def main() -> None:
     ini = cheap_ini(args.n, method=args.method)
     try:
         if not args.mpi:
-            run_studies(ini, BallSimulator, args.workers)
+            run_metallicities(ini, BallSimulator, args.workers)
             return
         from mpi4py.futures import MPICommExecutor
 
         with MPICommExecutor() as executor:
             if executor is not None:
-                run_studies(ini, BallSimulator, executor=executor)
+                run_metallicities(ini, BallSimulator, executor=executor)
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
 

@@ -11,11 +11,11 @@ import numpy as np
 from benchmarks.common import argument_parser
 from posydon_sampling.draws.record import Draws, Record
 from posydon_sampling.draws.result import Result
-from posydon_sampling.jobs.sharing import SharedRun
-from posydon_sampling.jobs.steering import LoneRun
+from posydon_sampling.jobs.draw_queue import SingleJob
+from posydon_sampling.jobs.job_array import ArrayTask
 from posydon_sampling.priors.prior import DEFAULT_INI_OPTIONS
-from posydon_sampling.studies.settings import Settings
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
+from posydon_sampling.studies.settings import SamplingSettings
 
 N_TASKS = 50
 # Three tilted islands of unequal size in the cube, in which half of the binaries hit.
@@ -33,7 +33,7 @@ def simulate(draws: Draws, rng: np.random.Generator) -> Record:
     return Record.of(draws, 1, inside & (rng.random(len(draws)) < SURVIVAL))
 
 
-def work(run: LoneRun | SharedRun, rng: np.random.Generator, done: list[Record]) -> Iterator[int]:
+def work(run: SingleJob | ArrayTask, rng: np.random.Generator, done: list[Record]) -> Iterator[int]:
     """Do a run's work, pausing with the number of binaries in hand before each result is known."""
     for draws in run:
         yield len(draws)
@@ -41,7 +41,7 @@ def work(run: LoneRun | SharedRun, rng: np.random.Generator, done: list[Record])
         run.tell(done[-1])
 
 
-def run_array(study: Study, at_once: int, rng: np.random.Generator) -> list[Record]:
+def run_array(config: RunConfig, at_once: int, rng: np.random.Generator) -> list[Record]:
     """Run the tasks on `at_once` simulated nodes whose speeds differ by up to a factor of 2."""
     done: list[Record] = []
     with TemporaryDirectory() as folder:
@@ -49,7 +49,9 @@ def run_array(study: Study, at_once: int, rng: np.random.Generator) -> list[Reco
 
         def node() -> Iterator[int]:
             for task in waiting:
-                yield from work(SharedRun(study, Path(folder, "batches"), task, N_TASKS), rng, done)
+                yield from work(
+                    ArrayTask(config, Path(folder, "batches"), task, N_TASKS), rng, done
+                )
 
         nodes = [(0.0, number, rng.uniform(1, 2), node()) for number in range(at_once)]
         while nodes:
@@ -59,13 +61,13 @@ def run_array(study: Study, at_once: int, rng: np.random.Generator) -> list[Reco
     return done
 
 
-def run_alone(study: Study, n_runs: int, rng: np.random.Generator) -> list[Record]:
+def run_alone(config: RunConfig, n_runs: int, rng: np.random.Generator) -> list[Record]:
     """Divide the budget among `n_runs` runs that share nothing."""
     done: list[Record] = []
-    options = {**study.options, "number_of_binaries": study.n // n_runs}
+    options = {**config.options, "number_of_binaries": config.n // n_runs}
     for _ in range(n_runs):
-        part = dataclasses.replace(study, options=options, seed=int(rng.integers(2**62)))
-        list(work(LoneRun(part), rng, done))
+        part = dataclasses.replace(config, options=options, seed=int(rng.integers(2**62)))
+        list(work(SingleJob(part), rng, done))
     return done
 
 
@@ -86,8 +88,8 @@ def main() -> None:
     for name, (way, count) in ways.items():
         results = []
         for seed in range(2 if args.quick else args.seeds):
-            study = Study(Settings("DCO", args.method), options, 1.0, seed)
-            merged = Record.join(way(study, count, np.random.default_rng(seed)))
+            config = RunConfig(SamplingSettings("DCO", args.method), options, 1.0, seed)
+            merged = Record.join(way(config, count, np.random.default_rng(seed)))
             results.append(Result(merged.points, merged.hits, merged.weights, merged.shares))
         sizes, rates = np.array([(result.ess, result.rate / RATE) for result in results]).T
         reference = reference or sizes.mean()

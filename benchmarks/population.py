@@ -12,11 +12,11 @@ from benchmarks.common import argument_parser, run_stock_job, use_standin
 from benchmarks.toy_posydon import toy_ini
 from posydon_sampling.draws.record import Record
 from posydon_sampling.draws.result import Result
-from posydon_sampling.jobs.steering import LoneRun
+from posydon_sampling.jobs.draw_queue import SingleJob
 from posydon_sampling.population import read_population
+from posydon_sampling.studies.config import OPTIONS_SECTION, RunConfig
 from posydon_sampling.studies.enable import enable_sampling
 from posydon_sampling.studies.streams import reseed
-from posydon_sampling.studies.study import OPTIONS_SECTION, Study
 from posydon_sampling.targets import Target
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import enable_tracks
@@ -73,15 +73,15 @@ def toy_job(ini: IniFile, folder: Path) -> Result:
 
 def toy_job_without_posydon(ini: IniFile) -> Result:
     """Return the same result as `toy_job`, from the same draws and random numbers, far sooner."""
-    (study,) = Study.from_ini(ini)
-    run, generator = LoneRun(study), np.random.default_rng()
+    (config,) = RunConfig.from_ini(ini)
+    run, generator = SingleJob(config), np.random.default_rng()
     for draws in run:
         chances = []
         for index in draws.index:
-            reseed(generator, study.seed, study.metallicity, index)
+            reseed(generator, config.seed, config.metallicity, index)
             chances.append(generator.random(2))
         fate, luck = np.transpose(chances)
-        values = study.prior.transform(draws.points)
+        values = config.prior.transform(draws.points)
         hits = toy_posydon.merges(values["S1_mass"], values["separation"], luck)
         run.tell(Record.of(draws, 1, hits, fate < FAILING))
     return run.result()

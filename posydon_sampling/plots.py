@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -86,8 +87,8 @@ def plot_convergence(result: Result, ax: Axes | None = None) -> Axes:
         return ax
     order = np.argsort(result.generation, kind="stable")
     draws = np.unique(np.linspace(0, result.n, _STAGES + 1).astype(int).clip(1))
-    columns = np.empty((result.n, 0)), result.hits, result.weights, result.shares, result.generation
-    stages = (Result(*(column[order[:count]] for column in columns)) for count in draws)
+    columns: list[Any] = [result.hits, result.weights, result.shares, result.generation]
+    stages = (Result(np.empty((n, 0)), *(column[order[:n]] for column in columns)) for n in draws)
     rate, low, high = np.transpose([(stage.rate, *stage.rate_interval) for stage in stages])
     ax.fill_between(draws, low, high, color=COLOURS[0], alpha=0.25, linewidth=0)
     ax.plot(draws, rate, color=COLOURS[0])

@@ -10,9 +10,9 @@ import pytest
 from benchmarks.cheap_run import BallSimulator, cheap_ini
 from benchmarks.toy_grid import toy_runs
 from posydon_sampling import read_population
-from posydon_sampling.driver.run import run_studies
-from posydon_sampling.jobs.sharing import SharedRun
-from posydon_sampling.studies.study import Study
+from posydon_sampling.driver.run import run_metallicities
+from posydon_sampling.jobs.job_array import ArrayTask
+from posydon_sampling.studies.config import RunConfig
 from posydon_tracks import TrackInterpolator
 
 STORED = Path(__file__).with_name("stored")
@@ -37,16 +37,16 @@ def test_a_model_gives_the_tracks_of_its_grid(method, version):
 
 def test_a_finished_run_is_known_as_such_and_its_checkpoint_gives_it_again():
     before, written = pd.read_hdf(POPULATION, "oneline"), POPULATION.stat().st_mtime_ns
-    run_studies(cheap_ini(100), BallSimulator)
+    run_metallicities(cheap_ini(100), BallSimulator)
     assert POPULATION.stat().st_mtime_ns == written
     assert read_population(POPULATION)[0].result.n == 100
     POPULATION.unlink()
-    run_studies(cheap_ini(100), BallSimulator)
+    run_metallicities(cheap_ini(100), BallSimulator)
     pd.testing.assert_frame_equal(pd.read_hdf(POPULATION, "oneline"), before)
 
 
 def test_a_job_array_goes_on_with_the_task_that_is_missing():
     Path("batches").mkdir()
-    [study] = Study.from_ini(cheap_ini(4))
-    draws = list(SharedRun(study, Path("batches"), 1, 2))
+    [config] = RunConfig.from_ini(cheap_ini(4))
+    draws = list(ArrayTask(config, Path("batches"), 1, 2))
     assert [index for part in draws for index in part.index] == [2, 3]

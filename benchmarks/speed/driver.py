@@ -12,7 +12,7 @@ from benchmarks.common import cpu_seconds, empty_folder, use_standin
 from benchmarks.driver import FILE, clocks
 from benchmarks.speed.clock import in_new_process, megabytes, note, report
 from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.run import run_studies
+from posydon_sampling.driver.run import run_metallicities
 from posydon_sampling.driver.simulator import Outcomes
 
 DUMP_RATE = 2000  # binaries in one of POSYDON's batch files
@@ -30,7 +30,7 @@ class SleepingSimulator(BallSimulator):
 def cheap_run(n: int) -> tuple[float, float]:
     """Run or resume in the current folder; return the CPU time and this process's peak MB."""
     start = clocks()
-    run_studies(cheap_ini(n), WideBallSimulator)
+    run_metallicities(cheap_ini(n), WideBallSimulator)
     return (clocks() - start)[0], megabytes()
 
 
@@ -52,7 +52,7 @@ def stock_merge_seconds(ini: Path, n: int) -> float:
 def time_scheduling(workers: int, n: int) -> float:
     with empty_folder():
         start = clocks()
-        run_studies(cheap_ini(n), SleepingSimulator, workers)
+        run_metallicities(cheap_ini(n), SleepingSimulator, workers)
         return (clocks() - start)[1] / n
 
 

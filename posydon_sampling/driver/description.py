@@ -8,9 +8,9 @@ from typing import Any
 
 from posydon_sampling.draws.record import Draws
 from posydon_sampling.driver.simulator import Outcomes, Simulator
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.inputs import RELEASE, code_of, first_change, is_free, settings_of
-from posydon_sampling.studies.settings import SECTION, Settings
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.settings import SECTION, SamplingSettings
 from posydon_tracks import __version__
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
@@ -20,21 +20,23 @@ from posydon_tracks.ini.imports import imports
 _LIBRARIES = ("posydon", "numpy", "scipy", "scikit-learn", "pandas")
 
 
-def describe(ini: IniFile, study: Study, simulator_inputs: Mapping[str, Any]) -> dict[str, Any]:
+def describe(
+    ini: IniFile, config: RunConfig, simulator_inputs: Mapping[str, Any]
+) -> dict[str, Any]:
     """Return what is saved of a run with its checkpoint and its population file."""
-    sections = ini.as_dict() | {SECTION: dataclasses.asdict(study.settings)}
+    sections = ini.as_dict() | {SECTION: dataclasses.asdict(config.settings)}
     return {
-        "seed": study.seed,
-        "metallicity": study.metallicity,
+        "seed": config.seed,
+        "metallicity": config.metallicity,
         "settings": settings_of(sections),
         "inputs": {name: str(value) for name, value in simulator_inputs.items()}
         | code_of(sections),
         "budget": {
-            "n": study.n,
-            "stop_hits": study.settings.stop_at_hits,
-            "stop_error": study.settings.stop_at_relative_error,
+            "n": config.n,
+            "stop_hits": config.settings.stop_at_hits,
+            "stop_error": config.settings.stop_at_relative_error,
         },
-        "first_n": study.n,
+        "first_n": config.n,
         "versions": {
             name: found.version
             for name in _LIBRARIES
@@ -100,12 +102,12 @@ class CheckedSimulator:
 
     simulator: Simulator
     ini: IniFile
-    study: Study
+    config: RunConfig
     description: Mapping[str, Any]
 
     def load(self) -> None:
         self.simulator.load()
-        now = describe(self.ini, self.study, self.simulator.inputs)
+        now = describe(self.ini, self.config, self.simulator.inputs)
         if change := first_change(self.description["inputs"], now["inputs"]):
             raise InputError(f"A worker found other inputs than the run began with: {change}.")
 
@@ -118,7 +120,7 @@ class CheckedSimulator:
 
 def _settings(saved: Mapping[str, Any]) -> dict[str, str]:
     """Return saved settings as this release has them: it has more keys, and more may change."""
-    defaults = {field.name: field.default for field in dataclasses.fields(Settings)}
+    defaults = {field.name: field.default for field in dataclasses.fields(SamplingSettings)}
     return settings_of({SECTION: defaults}) | {
         name: value
         for name, value in saved["settings"].items()

@@ -10,8 +10,8 @@ from posydon_sampling.draws.record import Draws, Record
 from posydon_sampling.driver.checkpoint import Checkpoint
 from posydon_sampling.driver.workers import ExecutorPool, LocalPool
 from posydon_sampling.sampler import Sampler
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.progress import Progress
-from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -23,11 +23,11 @@ _VERDICT = ("hits", "failed", "closeness", "likelihood")
 
 
 def run_generations(
-    study: Study, sampler: Sampler, checkpoint: Checkpoint, pool: LocalPool | ExecutorPool
+    config: RunConfig, sampler: Sampler, checkpoint: Checkpoint, pool: LocalPool | ExecutorPool
 ) -> Progress:
     """Bring a fresh `sampler` to its end, and return the counts of the whole run."""
-    progress = Progress(f"Z = {study.metallicity:g} Zsun", study.n)
-    summaries, errors = checkpoint.summaries(study.n, len(study.targets))
+    progress = Progress(f"Z = {config.metallicity:g} Zsun", config.n)
+    summaries, errors = checkpoint.summaries(config.n, len(config.targets))
     progress.count(summaries["hits"][summaries["n_rows"] > 0], errors)
     if progress.n_done:
         logger.info(
@@ -41,7 +41,7 @@ def run_generations(
                 progress.estimate(sampler.result())
             for outcomes in pool.run(_batches(missing, pool.size, progress)):
                 progress.count(outcomes.summary["hits"], map(bytes.decode, outcomes.errors))
-                study.check_failures(progress.n_failed, progress.n_done, progress.commonest_error)
+                config.check_failures(progress.n_failed, progress.n_done, progress.commonest_error)
                 summaries[outcomes.summary["index"]] = outcomes.summary
                 checkpoint.add(outcomes)
                 progress.show()
@@ -58,12 +58,12 @@ def run_generations(
     return progress
 
 
-def finished_part(study: Study, checkpoint: Checkpoint) -> Record | None:
+def finished_part(config: RunConfig, checkpoint: Checkpoint) -> Record | None:
     """Return the draws before the first that has no outcome, or is lost; None if there are none.
 
     Later ones are left out, since binaries that finish early are no fair sample.
     """
-    summaries, _ = checkpoint.summaries(study.n, len(study.targets))
+    summaries, _ = checkpoint.summaries(config.n, len(config.targets))
     generations = []
     try:
         for generation in checkpoint.generations():
@@ -74,7 +74,7 @@ def finished_part(study: Study, checkpoint: Checkpoint) -> Record | None:
     if not n:
         return None
     verdicts = {name: summaries[name][:n] for name in _VERDICT}
-    return Record.of(Draws.join(generations)[:n], len(study.targets), **verdicts)  # type: ignore[arg-type]
+    return Record.of(Draws.join(generations)[:n], len(config.targets), **verdicts)  # type: ignore[arg-type]
 
 
 def _generations(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from posydon_sampling.driver.simulator import Outcomes
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.base.hdf5 import open_hdf5
@@ -105,11 +105,11 @@ def _decoded(column: np.ndarray) -> np.ndarray:
     return np.array([word.decode() for word in words], dtype=object)[codes]
 
 
-def mass_table(study: Study, points: np.ndarray) -> pd.DataFrame:
+def mass_table(config: RunConfig, points: np.ndarray) -> pd.DataFrame:
     """Return the plain sums of the drawn masses, as POSYDON stores them."""
     single = binaries = 0.0
     for part in np.array_split(points, len(points) // 50_000 + 1):
-        initial = study.prior.transform(part)
+        initial = config.prior.transform(part)
         single += initial["S1_mass"][np.isnan(initial["S2_mass"])].sum()
         binaries += np.nansum(initial["S1_mass"] + initial["S2_mass"])
     return pd.DataFrame(
@@ -119,5 +119,5 @@ def mass_table(study: Study, points: np.ndarray) -> pd.DataFrame:
             "simulated_mass_binaries": binaries,
             "number_of_systems": len(points),
         },
-        index=pd.Index([study.metallicity], name="metallicity"),
+        index=pd.Index([config.metallicity], name="metallicity"),
     )

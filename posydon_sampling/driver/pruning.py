@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posydon_sampling.studies.settings import SECTION, Settings
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
+from posydon_sampling.studies.settings import SECTION, SamplingSettings
 from posydon_sampling.targets import Targets, Verdict
 from posydon_tracks.base.arrays import Columns
 from posydon_tracks.ini import IniFile
@@ -27,7 +27,7 @@ class Decision(NamedTuple):
     xrb_dropped: bool
 
 
-def prunes(ini: IniFile, settings: Settings) -> bool:
+def prunes(ini: IniFile, settings: SamplingSettings) -> bool:
     """Say whether binaries that can no longer hit a target end early.
 
     Targets know what POSYDON's own steps can do. A user's step might, say, collapse a white
@@ -47,10 +47,10 @@ def explain_pruning(ini: IniFile) -> None:
         )
 
 
-def decide(study: Study, history: Columns, failed: bool, cut_short: bool) -> Decision:
+def decide(config: RunConfig, history: Columns, failed: bool, cut_short: bool) -> Decision:
     """Judge one evolved binary. A failed one keeps its rows, since it lived until it failed."""
-    verdict = study.targets.miss() if failed else study.targets.judge(history)
-    is_wanted = study.settings.keep_histories == "all" or failed or bool(verdict.hits.any())
+    verdict = config.targets.miss() if failed else config.targets.judge(history)
+    is_wanted = config.settings.keep_histories == "all" or failed or bool(verdict.hits.any())
     if cut_short:
         return Decision(verdict, False, not _ANY_XRB.is_lost(history))
     return Decision(verdict, is_wanted, not is_wanted and bool(_ANY_XRB.judge(history).hits[0]))

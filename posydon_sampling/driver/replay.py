@@ -19,8 +19,8 @@ from posydon_sampling.driver.population_file import Part, read_description
 from posydon_sampling.driver.replay_check import COMPARED_NUMBERS, FINAL_WORDS, KICKS
 from posydon_sampling.driver.simulator import Evolver, Outcomes
 from posydon_sampling.driver.workers import LocalPool
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.settings import SECTION
-from posydon_sampling.studies.study import Study
 from posydon_tracks.base.checks import require_whole
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.files import PathLike
@@ -54,7 +54,7 @@ DIFFERS, DENSE = "sampling_replay_differs", "sampling_replay_dense"
 _DETACHED_STEP = "step_detached", "posydon.binary_evol.DT.step_detached"
 _INDICES_SHOWN = 10
 
-ReplayerFactory = Callable[[IniFile, IniFile, Study, pd.DataFrame], Evolver]
+ReplayerFactory = Callable[[IniFile, IniFile, RunConfig, pd.DataFrame], Evolver]
 InputsFinder = Callable[[Sections, float], Mapping[str, str]]
 
 
@@ -123,12 +123,12 @@ class ReplayPlan:
     def _evolve(self, new_replayer: ReplayerFactory, workers: int) -> Iterator[Outcomes]:
         rows, original = self._rows, self._original
         for metallicity, positions in rows.groupby("metallicity").indices.items():
-            study = dataclasses.replace(Study.from_ini(original)[0], metallicity=metallicity)
-            points = np.array([study.point_of(row) for _, row in rows.iloc[positions].iterrows()])
+            config = dataclasses.replace(RunConfig.from_ini(original)[0], metallicity=metallicity)
+            points = np.array([config.point_of(row) for _, row in rows.iloc[positions].iterrows()])
             unused = np.zeros(len(positions))
             draws = Draws(positions, points, unused, unused, positions)
-            replayer = new_replayer(original, self._dense, study, rows)
-            with closing(LocalPool(replayer, workers, study.settings.binary_time_limit)) as pool:
+            replayer = new_replayer(original, self._dense, config, rows)
+            with closing(LocalPool(replayer, workers, config.settings.binary_time_limit)) as pool:
                 yield from pool.run(draws[i : i + 1] for i in range(len(draws)))
 
     def _require_same_physics(self, position: int, inputs_of: InputsFinder) -> None:

@@ -30,8 +30,8 @@ from posydon_sampling.driver.population_file import (
 from posydon_sampling.driver.pruning import explain_pruning
 from posydon_sampling.driver.simulator import SimulatorFactory
 from posydon_sampling.driver.workers import ExecutorPool, LocalPool
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.settings import read_settings
-from posydon_sampling.studies.study import Study
 from posydon_sampling.studies.user_code import UserCode
 from posydon_sampling.targets import Verdict
 from posydon_tracks.base.checks import require_whole
@@ -49,7 +49,7 @@ MAX_WORKERS = 100_000
 UNKNOWN_EXECUTOR_SIZE = 256
 
 
-def run_studies(
+def run_metallicities(
     ini: IniFile,
     new_simulator: SimulatorFactory,
     workers: int | None = None,
@@ -69,7 +69,7 @@ def run_studies(
     check_stock_sections(ini)
     read_settings(ini)  # `UserCode` reads the sections, so they are checked first.
     UserCode(ini.as_dict()).forget_if_edited()
-    runs = [_Run(ini, study, new_simulator) for study in Study.from_ini(ini)]
+    runs = [_Run(ini, config, new_simulator) for config in RunConfig.from_ini(ini)]
     with ExitStack() as locks:
         for run in runs:
             locks.enter_context(run.checkpoint.locked())
@@ -106,12 +106,12 @@ def _choose_fresh_starts(runs: list["_Run"]) -> None:
 class _Run:
     """One metallicity's population file and checkpoint."""
 
-    def __init__(self, ini: IniFile, study: Study, new_simulator: SimulatorFactory) -> None:
-        stem = file_stem(study.metallicity)
+    def __init__(self, ini: IniFile, config: RunConfig, new_simulator: SimulatorFactory) -> None:
+        stem = file_stem(config.metallicity)
         self.path = Path(f"{stem}_population.h5")
         self.checkpoint = Checkpoint(Path(f"{stem}_checkpoint"))
-        self._ini, self._study, self._new_simulator = ini, study, new_simulator
-        self._description = describe(ini, study, new_simulator(ini, study).inputs)
+        self._ini, self._config, self._new_simulator = ini, config, new_simulator
+        self._description = describe(ini, config, new_simulator(ini, config).inputs)
         self._is_afresh = False
 
     @property
@@ -155,7 +155,7 @@ class _Run:
             if reason is not None and not overwrite:
                 raise InputError(f"{self.path} exists, and {reason}. Move it, or add --overwrite.")
         if saved is not None and (reason := changed_release(saved, wanted)):
-            record = finished_part(self._study, self.checkpoint)
+            record = finished_part(self._config, self.checkpoint)
             if not (saved["budget"] == wanted["budget"] and self._is_whole(saved, record)):
                 raise self._cannot_go_on(reason, "Use that release", not self._is_written())
         return True
@@ -168,17 +168,17 @@ class _Run:
             return
         kept = ("seed", "first_n", "inputs", "attempt")
         description = self._description | {k: v for k, v in (saved or {}).items() if k in kept}
-        study = dataclasses.replace(self._study, seed=description["seed"])
+        config = dataclasses.replace(self._config, seed=description["seed"])
         stop_rules = {key: value for key, value in description["budget"].items() if key != "n"}
-        sampler = study.new_sampler(first_n=description["first_n"], **stop_rules)
+        sampler = config.new_sampler(first_n=description["first_n"], **stop_rules)
         self.checkpoint.describe(description, afresh=saved is None)
 
-        simulator = self._new_simulator(self._ini, study)
-        evolver = CheckedSimulator(simulator, self._ini, study, description)
-        arguments = evolver, workers, study.settings.binary_time_limit
+        simulator = self._new_simulator(self._ini, config)
+        evolver = CheckedSimulator(simulator, self._ini, config, description)
+        arguments = evolver, workers, config.settings.binary_time_limit
         pool = LocalPool(*arguments) if executor is None else ExecutorPool(*arguments, executor)
-        progress = run_generations(study, sampler, self.checkpoint, pool)
-        logger.info("%s", sampler.result(study.targets.names).summary())
+        progress = run_generations(config, sampler, self.checkpoint, pool)
+        logger.info("%s", sampler.result(config.targets.names).summary())
         if progress.n_failed:
             logger.info("The commonest error: %s", progress.commonest_error)
 
@@ -195,7 +195,7 @@ class _Run:
             return False
         if reason := changed_setting(saved, self._description):
             raise InputError(f"Cannot collect {self.checkpoint.folder}: {reason}. Undo the change.")
-        record = finished_part(self._study, self.checkpoint)
+        record = finished_part(self._config, self.checkpoint)
         if record is None:
             return False
         if self.path.exists():
@@ -247,21 +247,21 @@ class _Run:
         )
 
     def _write(self, record: Record, description: Mapping[str, Any]) -> None:
-        simulator = self._new_simulator(self._ini, self._study)
-        options = {**self._study.options, "number_of_binaries": len(record)}
-        study = dataclasses.replace(self._study, options=options, seed=description["seed"])
-        masses = mass_table(study, record.points)
-        parameters = pd.DataFrame([{**simulator.ini_parameters, "number_of_binaries": study.n}])
+        simulator = self._new_simulator(self._ini, self._config)
+        options = {**self._config.options, "number_of_binaries": len(record)}
+        config = dataclasses.replace(self._config, options=options, seed=description["seed"])
+        masses = mass_table(config, record.points)
+        parameters = pd.DataFrame([{**simulator.ini_parameters, "number_of_binaries": config.n}])
         tables = {"ini_parameters": parameters, "mass_per_metallicity": masses}
         for leftover in Path().glob(f".{self.path.stem}.*.partial.h5"):
             leftover.unlink()
         # A run of 0.1.0 comes back with the columns that it had.
         tally = tally_columns(len(record), masses["simulated_mass"].item())
-        parts = self._parts(study, record, tally if "inputs" in description else {})
+        parts = self._parts(config, record, tally if "inputs" in description else {})
         write_population(self.path, parts, tables, simulator.text_widths, description)
         logger.info("Wrote %s", self.path)
 
-    def _parts(self, study: Study, record: Record, tally: Mapping[str, Any]) -> Iterator[Part]:
+    def _parts(self, config: RunConfig, record: Record, tally: Mapping[str, Any]) -> Iterator[Part]:
         # After a stop rule or an extension the shares do not add up to the number of draws.
         scale = len(record) / record.shares.sum()
         for outcomes in self.checkpoint.outcomes(len(record)):
@@ -269,10 +269,10 @@ class _Run:
             rows = dataclasses.replace(
                 rows, weights=rows.weights * scale, shares=rows.shares * scale
             )
-            columns = study.columns(rows, Verdict(rows.hits, rows.closeness, rows.likelihood))
+            columns = config.columns(rows, Verdict(rows.hits, rows.closeness, rows.likelihood))
             own = {
                 "sampling_complete": outcomes.summary["complete"],
-                "metallicity": study.metallicity,
+                "metallicity": config.metallicity,
                 **tally,
             }
             yield outcomes, columns | own

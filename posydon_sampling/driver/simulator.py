@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from posydon_sampling.draws.record import Draws
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
 from posydon_tracks.ini import IniFile
 
 
@@ -103,4 +103,4 @@ class Simulator(Evolver, Protocol):
     def inputs(self) -> Mapping[str, Any]: ...
 
 
-SimulatorFactory = Callable[[IniFile, Study], Simulator]
+SimulatorFactory = Callable[[IniFile, RunConfig], Simulator]

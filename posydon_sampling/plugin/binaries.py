@@ -8,8 +8,8 @@ from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.singlestar import SingleStar, properties_massless_remnant
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.streams import KickGenerator, reseed
-from posydon_sampling.studies.study import Study
 
 FAILED_WITHOUT_ERROR = "A step marked the binary as FAILED."
 
@@ -29,14 +29,14 @@ class SampledBinary(BinaryStar):
 
 
 class BinarySource:
-    """Makes the binaries of a study, ready to evolve with a population's steps.
+    """Makes the binaries of a run, ready to evolve with a population's steps.
 
     The steps, which must be loaded, share one generator from then on. Each `draw` reseeds it,
     so evolve a binary before drawing the next.
     """
 
-    def __init__(self, population: BinaryPopulation, study: Study) -> None:
-        self._population, self._study = population, study
+    def __init__(self, population: BinaryPopulation, config: RunConfig) -> None:
+        self._population, self._config = population, config
         self._properties = population.population_properties
         self._kicks = KickGenerator(population.RNG)
         for name in self._properties.all_step_names:
@@ -46,8 +46,10 @@ class BinarySource:
 
     def draw(self, point: np.ndarray, index: int, seed: int | None = None) -> SampledBinary:
         """Return the unevolved binary at `point`, shape (n_dim,), as draw number `index`."""
-        study, prior = self._study, self._study.prior
-        reseed(self._population.RNG, study.seed if seed is None else seed, study.metallicity, index)
+        config, prior = self._config, self._config.prior
+        reseed(
+            self._population.RNG, config.seed if seed is None else seed, config.metallicity, index
+        )
         self._kicks.load(point[prior.n_dim - prior.n_kick_dim :])
 
         values = {name: column.item() for name, column in prior.transform(point[None]).items()}
@@ -66,5 +68,5 @@ class BinarySource:
 
     def _star(self, mass: float) -> SingleStar:
         return SingleStar(
-            mass=mass, state="H-rich_Core_H_burning", metallicity=self._study.metallicity
+            mass=mass, state="H-rich_Core_H_burning", metallicity=self._config.metallicity
         )

@@ -20,9 +20,9 @@ from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.simulationproperties import EvolveHooks
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
-from posydon_sampling.jobs.steering import Steering
+from posydon_sampling.jobs.draw_queue import DrawQueue
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
-from posydon_sampling.plugin.job import checked_sections, join_run, read_study
+from posydon_sampling.plugin.job import checked_sections, read_config, this_job
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_tracks.base.errors import TimeOrderError
 
@@ -57,20 +57,20 @@ class SamplingHook(EvolveHooks):
         self, population: BinaryPopulation, arguments: dict[str, Any]
     ) -> Iterator[None]:
         """Supply the binaries of one call of ``population.evolve(**arguments)``."""
-        study = read_study(population, arguments, self._n_runs)
+        config = read_config(population, arguments, self._n_runs)
         self._n_runs += 1
         population.number_of_binaries = int(population.number_of_binaries)  # Given as 1e6.
         _show_log()
-        _ = study.warm_start  # A bad file should be refused before the grids load.
+        _ = config.warm_start  # A bad file should be refused before the grids load.
         sections = checked_sections(population)  # Loading takes keys out.
         if not population.population_properties.steps_loaded:
             population.population_properties.load_steps(RNG=population.RNG)
-        run = join_run(population, study, sections)
+        run = this_job(population, config, sections)
         for options in (population.kwargs, population.manager.kwargs):
-            options["orbital_scheme"] = study.options["orbital_scheme"]
+            options["orbital_scheme"] = config.options["orbital_scheme"]
 
         stock = population.manager.binary_generator
-        self._generator = _SampledGenerator(population, Steering(run))
+        self._generator = _SampledGenerator(population, DrawQueue(run))
         population.manager.binary_generator = self._generator
         try:
             yield
@@ -82,10 +82,10 @@ class SamplingHook(EvolveHooks):
 class _SampledGenerator:
     """Stands in for POSYDON's ``BinaryGenerator``."""
 
-    def __init__(self, population: BinaryPopulation, queue: Steering) -> None:
+    def __init__(self, population: BinaryPopulation, queue: DrawQueue) -> None:
         self.Z_div_Zsun = population.metallicity
-        self._queue, self._study = queue, queue.study
-        self._source = BinarySource(population, self._study)
+        self._queue, self._config = queue, queue.config
+        self._source = BinarySource(population, self._config)
         self._binary: BinaryStar | None = None
         self._target_error: Exception | None = None
 
@@ -95,7 +95,7 @@ class _SampledGenerator:
         self._binary = self._source.draw(point, position)
         self._binary.index = index
         self._binary.__dict__.update(columns, sampling_columns=tuple(columns))
-        self._verdict = self._study.targets.miss()
+        self._verdict = self._config.targets.miss()
         return self._binary
 
     def judge(self, binary: BinaryStar) -> None:
@@ -103,13 +103,13 @@ class _SampledGenerator:
             binary.traceback = FAILED_WITHOUT_ERROR
             return
         try:
-            self._verdict = self._study.targets.judge(binary_rows(binary))
+            self._verdict = self._config.targets.judge(binary_rows(binary))
         except TimeOrderError:
             raise  # POSYDON fails this one binary.
         except Exception as error:
             # Raised here, POSYDON would take it for a failed binary and go on.
             self._target_error = error
-        vars(binary).update(self._study.verdict_columns(self._verdict))
+        vars(binary).update(self._config.verdict_columns(self._verdict))
 
     def close_draw(self) -> None:
         """Tell the sampler what became of the last binary."""
@@ -118,7 +118,7 @@ class _SampledGenerator:
         if self._binary is None:
             return
         if hasattr(self._binary, "traceback"):
-            self._queue.tell(self._study.targets.miss(), _error_line(self._binary.traceback))
+            self._queue.tell(self._config.targets.miss(), _error_line(self._binary.traceback))
         else:
             self._queue.tell(self._verdict)
 

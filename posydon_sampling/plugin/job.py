@@ -12,14 +12,14 @@ from typing import Any
 from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
-from posydon_sampling.jobs.sharing import SharedRun
-from posydon_sampling.jobs.steering import LoneRun
+from posydon_sampling.jobs.draw_queue import SingleJob
+from posydon_sampling.jobs.job_array import ArrayTask
 from posydon_sampling.plugin.inputs import posydon_inputs
 from posydon_sampling.priors.prior import marked
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.inputs import code_of, settings_of
-from posydon_sampling.studies.settings import SECTION, Settings, require_saved_masses
+from posydon_sampling.studies.settings import SECTION, SamplingSettings, require_saved_masses
 from posydon_sampling.studies.streams import run_seed
-from posydon_sampling.studies.study import Study
 from posydon_tracks.base.checks import require_known
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini.file import HOOKS, Sections
@@ -41,14 +41,14 @@ _RUNTIME_KEYS = (
 _NOT_SHARED = {"entropy", *_RUNTIME_KEYS} - set(_STAR_KEYS)
 
 
-def read_study(population: BinaryPopulation, arguments: dict[str, Any], n_runs: int) -> Study:
-    """Return the study of ``population.evolve(**arguments)``, after `n_runs` earlier calls."""
+def read_config(population: BinaryPopulation, arguments: dict[str, Any], n_runs: int) -> RunConfig:
+    """Return the settings of ``population.evolve(**arguments)``, after `n_runs` earlier calls."""
     if SECTION not in population.population_properties.kwargs:
         raise InputError(
             f"The sampling hook needs an [{SECTION}] section with its import key. "
             "Run: posydon-sampling enable PARAMS.ini --target DCO"
         )
-    settings = Settings.from_section(population.population_properties.kwargs[SECTION][1])
+    settings = SamplingSettings.from_section(population.population_properties.kwargs[SECTION][1])
     if settings.stop_at_hits or settings.stop_at_relative_error:
         raise InputError(
             "stop_at_hits and stop_at_relative_error work only with `posydon-sampling run`; "
@@ -73,16 +73,18 @@ def read_study(population: BinaryPopulation, arguments: dict[str, Any], n_runs: 
     seed = run_seed(
         population.entropy, n_runs, 0 if indices is None else int(min(indices, default=0))
     )
-    return Study(settings, options, population.metallicity, seed)
+    return RunConfig(settings, options, population.metallicity, seed)
 
 
-def join_run(population: BinaryPopulation, study: Study, steps: Sections) -> LoneRun | SharedRun:
+def this_job(
+    population: BinaryPopulation, config: RunConfig, steps: Sections
+) -> SingleJob | ArrayTask:
     """Return the run that this job draws from: its own, or the one that its array shares."""
     if not _has_tasks(population):
-        return LoneRun(study)
+        return SingleJob(config)
     batches = Path(population.kwargs.get("temp_directory", "batches")).absolute()
-    run = SharedRun(
-        study, batches, int(population.rank), int(population.size), _inputs(study, steps)
+    run = ArrayTask(
+        config, batches, int(population.rank), int(population.size), _inputs(config, steps)
     )
     for unfinished in batches.glob(f"*_evolution.batch.{population.rank}"):
         unfinished.unlink()
@@ -93,11 +95,11 @@ def _has_tasks(population: BinaryPopulation) -> bool:
     return population.JOB_ID is not None or population.comm is not None
 
 
-def _inputs(study: Study, steps: Sections) -> dict[str, str]:
+def _inputs(config: RunConfig, steps: Sections) -> dict[str, str]:
     """Return the settings, code and data that every task of an array has to share."""
-    options = {key: value for key, value in study.options.items() if key not in _NOT_SHARED}
+    options = {key: value for key, value in config.options.items() if key not in _NOT_SHARED}
     sections = {**steps, OPTIONS_SECTION: _literals(options)}
-    return settings_of(sections) | code_of(sections) | posydon_inputs(sections, study.metallicity)
+    return settings_of(sections) | code_of(sections) | posydon_inputs(sections, config.metallicity)
 
 
 def checked_sections(population: BinaryPopulation) -> Sections:

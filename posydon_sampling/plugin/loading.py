@@ -15,7 +15,7 @@ from posydon.utils.posydonerror import POSYDONError
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
 from posydon_sampling.plugin.supernova_models import skip_unread_models
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
@@ -23,7 +23,7 @@ from posydon_tracks.plugin.host import GET_DATA
 
 
 def load_population(
-    ini: IniFile, study: Study, beside: BinaryPopulation | None = None
+    ini: IniFile, config: RunConfig, beside: BinaryPopulation | None = None
 ) -> BinaryPopulation:
     """Return an empty population whose steps are ready; `beside` lends single-star grids."""
     ini = IniFile(ini.text, ini.name)
@@ -34,7 +34,7 @@ def load_population(
         path = str(Path(folder, "params.ini"))
         Path(path).write_bytes(ini.text.encode("ascii", "backslashreplace"))
         options, steps = binarypop_kwargs_from_ini(path), simprop_kwargs_from_ini(path)
-        options |= {"JOB_ID": None, "metallicities": [study.metallicity]}
+        options |= {"JOB_ID": None, "metallicities": [config.metallicity]}
         properties = SimulationProperties(**steps)
         if beside is not None:
             properties.grids_Hrich |= beside.population_properties.grids_Hrich
@@ -43,7 +43,7 @@ def load_population(
         with Catch_POSYDON_Warnings(record=False):
             population = BinaryPopulation(**options, population_properties=properties)
         with _no_download():
-            properties.load_steps(metallicity=study.metallicity, RNG=population.RNG)
+            properties.load_steps(metallicity=config.metallicity, RNG=population.RNG)
     skip_unread_models(properties)
     return population
 

@@ -16,7 +16,7 @@ from posydon_sampling.driver.replay_check import is_close, repeats, same_end
 from posydon_sampling.driver.simulator import Outcomes
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.simulator import PosydonSimulator
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
 from posydon_tracks.ini import IniFile
 
 _END_STATES = ("state", "S1_state", "S2_state")
@@ -25,8 +25,13 @@ _END_STATES = ("state", "S1_state", "S2_state")
 class Replayer:
     """An `Evolver` of the ``oneline`` `rows` of a population, which draws name by position."""
 
-    def __init__(self, original: IniFile, dense: IniFile, study: Study, rows: pd.DataFrame) -> None:
-        self._plain, self._dense = PosydonSimulator(original, study), PosydonSimulator(dense, study)
+    def __init__(
+        self, original: IniFile, dense: IniFile, config: RunConfig, rows: pd.DataFrame
+    ) -> None:
+        self._plain, self._dense = (
+            PosydonSimulator(original, config),
+            PosydonSimulator(dense, config),
+        )
         self._rows = rows
 
     def load(self) -> None:

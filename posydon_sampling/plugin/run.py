@@ -3,7 +3,7 @@
 from concurrent.futures import Executor
 from pathlib import Path
 
-from posydon_sampling.driver.run import run_studies
+from posydon_sampling.driver.run import run_metallicities
 from posydon_tracks.base.files import PathLike
 from posydon_tracks.ini import IniFile
 from posydon_tracks.plugin.host import require_posydon
@@ -42,4 +42,4 @@ def run_population(
     require_posydon()
     from posydon_sampling.plugin.simulator import PosydonSimulator
 
-    return run_studies(ini, PosydonSimulator, workers, executor, overwrite, collect)
+    return run_metallicities(ini, PosydonSimulator, workers, executor, overwrite, collect)

@@ -24,8 +24,8 @@ from posydon_sampling.plugin.conversion import TEXT_WIDTHS, Converter
 from posydon_sampling.plugin.inputs import posydon_inputs
 from posydon_sampling.plugin.loading import load_population, unload
 from posydon_sampling.plugin.rows import binary_rows
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.settings import require_saved_masses
-from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Targets
 from posydon_sampling.targets.user_function import FunctionError
 from posydon_tracks.base.errors import TimeOrderError
@@ -36,19 +36,19 @@ LONGEST_ERROR = 300
 
 
 class PosydonSimulator:
-    """Evolves a study's draws with the steps, hooks and output columns of an ini file."""
+    """Evolves a run's draws with the steps, hooks and output columns of an ini file."""
 
     population: BinaryPopulation
     text_widths: Mapping[str, int] = TEXT_WIDTHS
 
-    def __init__(self, ini: IniFile, study: Study) -> None:
+    def __init__(self, ini: IniFile, config: RunConfig) -> None:
         require_saved_masses(*(ini.section(f"SingleStar_{star}_output") for star in (1, 2)))
-        self._ini, self._study = ini, study
-        self._prunes = prunes(ini, study.settings)
+        self._ini, self._config = ini, config
+        self._prunes = prunes(ini, config.settings)
         known = {
             **default_kwargs,
-            **study.options,
-            "metallicity": study.metallicity,
+            **config.options,
+            "metallicity": config.metallicity,
             "posydon_version": posydon.__version__,
         }
         self.ini_parameters: Mapping[str, Any] = {
@@ -58,20 +58,20 @@ class PosydonSimulator:
     @property
     def inputs(self) -> Mapping[str, Any]:
         """What else than the ini file and the user's code decides the outcomes."""
-        inputs = posydon_inputs(self._ini.as_dict(), self._study.metallicity)
+        inputs = posydon_inputs(self._ini.as_dict(), self._config.metallicity)
         return {"pruning": self._prunes, **inputs}
 
     def load(self, beside: "PosydonSimulator | None" = None) -> None:
         """Load the grids, sharing the single-star grids of a simulator that is loaded already."""
         self.population = load_population(
-            self._ini, self._study, beside.population if beside else None
+            self._ini, self._config, beside.population if beside else None
         )
         weakref.finalize(self, unload, self.population).atexit = False
-        self._source = BinarySource(self.population, self._study)
+        self._source = BinarySource(self.population, self._config)
         self._converter = Converter(self.population.kwargs)
         if self._prunes:
             properties = self.population.population_properties
-            self.add_hook(_Pruning(self._study.targets))
+            self.add_hook(_Pruning(self._config.targets))
             properties.end_events = [*properties.end_events, CUT_SHORT]
 
     def add_hook(self, hook: EvolveHooks) -> None:
@@ -132,7 +132,7 @@ class PosydonSimulator:
             summaries.append((binary.index, n_rows, failed, complete, *verdict))
             if failed:
                 errors.append(_one_line(binary.traceback).encode())
-        summary = np.array(summaries, dtype=summary_type(len(self._study.targets)))
+        summary = np.array(summaries, dtype=summary_type(len(self._config.targets)))
         return Outcomes(
             summary, *self._converter.tables(onelines, histories), np.array(errors, "S")
         )
@@ -140,7 +140,7 @@ class PosydonSimulator:
     def _decide(self, binary: BinaryStar) -> Decision:
         failed, stopped = hasattr(binary, "traceback"), binary.event == CUT_SHORT
         try:
-            return decide(self._study, binary_rows(binary), failed, stopped)
+            return decide(self._config, binary_rows(binary), failed, stopped)
         except TimeOrderError as error:
             _fail(binary, f"{type(error).__name__}: {error}")
             return self._decide(binary)

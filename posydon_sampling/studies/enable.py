@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, marked
-from posydon_sampling.studies.settings import SECTION, Settings, require_saved_masses
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
+from posydon_sampling.studies.settings import SECTION, SamplingSettings, require_saved_masses
 from posydon_sampling.studies.warm_start import PREVIOUS_METALLICITY
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
@@ -49,17 +49,17 @@ def enable_sampling(ini: IniFile, target: Any = None, **settings: Any) -> None:
     )
     ini.set(SECTION, "target", target, "a name, a dict with limits, or a list of these")
     for key, comment in _OFFERED_KEYS.items():
-        ini.set(SECTION, key, ini.get(SECTION, key, getattr(Settings, key)), comment)
+        ini.set(SECTION, key, ini.get(SECTION, key, getattr(SamplingSettings, key)), comment)
     for key, value in settings.items():
         ini.set(SECTION, key, value)
     check_ini(ini)
-    _check_warm_start(Study.from_ini(ini)[0], Path(ini.name).parent)
+    _check_warm_start(RunConfig.from_ini(ini)[0], Path(ini.name).parent)
 
 
-def _check_warm_start(study: Study, ini_folder: Path) -> None:
+def _check_warm_start(config: RunConfig, ini_folder: Path) -> None:
     """Read the file as a job would that starts here, or else beside the ini file."""
-    source = study.settings.warm_start
+    source = config.settings.warm_start
     if source is not None and source != PREVIOUS_METALLICITY:
         is_beside = not Path(source).exists() and (ini_folder / source).exists()
         with chdir(ini_folder if is_beside else "."):
-            _ = study.warm_start
+            _ = config.warm_start

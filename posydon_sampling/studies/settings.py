@@ -21,7 +21,7 @@ LOADER_KEYS = ("import", "absolute_import")
 
 
 @dataclass(frozen=True)
-class Settings:
+class SamplingSettings:
     """The section's keys, checked; ``docs/enable-sampling.md`` describes each."""
 
     target: Any
@@ -57,7 +57,7 @@ class Settings:
             raise InputError(f"output_files must be a list of file names, not {files!r}.")
 
     @classmethod
-    def from_section(cls, section: Mapping[str, Any]) -> "Settings":
+    def from_section(cls, section: Mapping[str, Any]) -> "SamplingSettings":
         """Check the keys and values of the section."""
         values = {key: value for key, value in section.items() if key not in LOADER_KEYS}
         for key in values:
@@ -72,14 +72,14 @@ class Settings:
         return self.method == "adaptive" if self.steer_kicks is None else self.steer_kicks
 
 
-def read_settings(ini: IniFile) -> Settings:
+def read_settings(ini: IniFile) -> SamplingSettings:
     """Return the checked settings of an ini file."""
     if SECTION not in ini.sections():
         raise InputError(
             f"{ini.name} has no [{SECTION}] section. Add it with: "
             "posydon-sampling enable PARAMS.ini --target DCO"
         )
-    return Settings.from_section(ini.section(SECTION))
+    return SamplingSettings.from_section(ini.section(SECTION))
 
 
 def require_saved_masses(*star_outputs: Mapping[str, Any] | None) -> None:

@@ -1,11 +1,11 @@
-"""Small studies and population files for tests, with and without POSYDON."""
+"""Small run configurations and population files for tests, with and without POSYDON."""
 
 import numpy as np
 import pandas as pd
 
 from benchmarks import toy_posydon
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.enable import enable_sampling
-from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Verdict
 from posydon_tracks.populations.tally import tally_columns
 
@@ -17,35 +17,35 @@ def sampled_ini(target="DCO", settings=None, failing=0.0, **options):
     return ini
 
 
-def toy_study(target="DCO", settings=None, **options):
-    return Study.from_ini(sampled_ini(target, settings, **options))[0]
+def toy_config(target="DCO", settings=None, **options):
+    return RunConfig.from_ini(sampled_ini(target, settings, **options))[0]
 
 
-def simulate(study, draws):
+def simulate(config, draws):
     """The toy physics without POSYDON: a record, which depends only on the seed and the draws."""
-    conditions = study.prior.transform(draws.points)
-    luck = np.random.default_rng(study.seed).random(study.n)[draws.index]
+    conditions = config.prior.transform(draws.points)
+    luck = np.random.default_rng(config.seed).random(config.n)[draws.index]
     hits = toy_posydon.merges(conditions["S1_mass"], conditions["separation"], luck)
-    verdicts = [Verdict(*np.tile([[hit], [0], [hit]], len(study.targets))) for hit in hits]
-    return study.record(draws, verdicts, np.zeros(len(draws), bool))
+    verdicts = [Verdict(*np.tile([[hit], [0], [hit]], len(config.targets))) for hit in hits]
+    return config.record(draws, verdicts, np.zeros(len(draws), bool))
 
 
 def simulate_run(run):
-    """The record of all draws of a `LoneRun` or `SharedRun`."""
+    """The record of all draws of a `SingleJob` or `ArrayTask`."""
     records = []
     for draws in run:
-        records.append(simulate(run.study, draws))
+        records.append(simulate(run.config, draws))
         run.tell(records[-1])
     return type(records[0]).join(records)
 
 
-def oneline_table(study, record):
-    conditions = study.prior.transform(record.points)
+def oneline_table(config, record):
+    conditions = config.prior.transform(record.points)
     verdict = Verdict(record.hits, record.closeness, record.likelihood)
-    table = pd.DataFrame(study.columns(record, verdict))
+    table = pd.DataFrame(config.columns(record, verdict))
     table["S1_mass_i"], table["S2_mass_i"] = conditions["S1_mass"], conditions["S2_mass"]
-    table = table.assign(**tally_columns(len(record), study.prior.total_mass(record.points)))
-    return table.assign(FAILED=record.failed.astype(int), metallicity=study.metallicity)
+    table = table.assign(**tally_columns(len(record), config.prior.total_mass(record.points)))
+    return table.assign(FAILED=record.failed.astype(int), metallicity=config.metallicity)
 
 
 def write_population(path, oneline, evolved=None):

@@ -21,7 +21,7 @@ import pytest
 from benchmarks.cheap_run import EXACT_RATE, BallSimulator, cheap_ini
 from posydon_sampling.driver import checkpoint, generations
 from posydon_sampling.driver.population_file import read_description
-from posydon_sampling.driver.run import run_studies
+from posydon_sampling.driver.run import run_metallicities
 from posydon_sampling.driver.simulator import Outcomes
 from posydon_sampling.population import read_population
 from posydon_sampling.studies import progress
@@ -40,7 +40,7 @@ def ini_for(n=N, **settings):
 
 
 def run(ini=None, simulator=BallSimulator, **options):
-    [path] = run_studies(ini or ini_for(), simulator, **options)
+    [path] = run_metallicities(ini or ini_for(), simulator, **options)
     return tables(path)
 
 
@@ -117,7 +117,7 @@ def test_twenty_kills_lose_nothing_and_count_nothing_twice(undisturbed, monkeypa
     monkeypatch.setattr(generations, "LARGEST_BATCH", 10)
     exits = []
     for delay in np.random.default_rng(0).uniform(0.01, 0.2, 20):
-        child = in_child(lambda: run_studies(ini_for(), Slow, workers=2))
+        child = in_child(lambda: run_metallicities(ini_for(), Slow, workers=2))
         child.join(delay)
         child.kill()
         child.join()
@@ -340,7 +340,7 @@ def test_a_label_that_first_appears_late_keeps_its_length(monkeypatch, early):
 def test_each_metallicity_has_its_own_file_and_draws():
     ini = ini_for(100)
     ini.set("BinaryPopulation_options", "metallicities", [1.0, 0.45])
-    paths = run_studies(ini, BallSimulator)
+    paths = run_metallicities(ini, BallSimulator)
     assert [path.name for path in paths] == [FILE.name, "4.5e-01_Zsun_population.h5"]
     solar, other = (tables(path)["oneline"] for path in paths)
     assert not set(solar["S1_mass_i"]) & set(other["S1_mass_i"])
@@ -423,13 +423,13 @@ def test_an_overwrite_that_was_killed_goes_on_and_then_redoes_the_later_metallic
 
     class Counted(BallSimulator):
         def load(self):
-            loaded.append(self.study.metallicity)
+            loaded.append(self.config.metallicity)
 
-    run_studies(ini, BallSimulator)
+    run_metallicities(ini, BallSimulator)
     with pytest.raises(OSError, match="Out of time"):
-        run_studies(ini, Interrupted, overwrite=True)
+        run_metallicities(ini, Interrupted, overwrite=True)
     first_block = (FOLDER / "block-0000000.h5").stat().st_ino
-    run_studies(ini, Counted, overwrite=True)
+    run_metallicities(ini, Counted, overwrite=True)
     assert (loaded, (FOLDER / "block-0000000.h5").stat().st_ino) == ([1.0, 0.45], first_block)
 
 

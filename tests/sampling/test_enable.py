@@ -2,9 +2,9 @@ import pytest
 
 from benchmarks.toy_posydon import toy_ini
 from posydon_sampling.commands import main
-from posydon_sampling.jobs.steering import LoneRun
+from posydon_sampling.jobs.draw_queue import SingleJob
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.settings import SECTION, read_settings
-from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from tests.environment import default_ini, needs_posydon
@@ -12,7 +12,7 @@ from tests.sampling.populations import (
     oneline_table,
     sampled_ini,
     simulate_run,
-    toy_study,
+    toy_config,
     write_population,
 )
 
@@ -44,13 +44,13 @@ def test_several_targets_and_another_output(path, tmp_path):
     assert read_settings(IniFile.read(tmp_path / "new.ini")).target == ["XRB", heavy]
 
 
-def test_windows_file_with_a_bare_metallicity_gives_the_clean_files_study(path):
+def test_windows_file_with_a_bare_metallicity_gives_the_clean_files_config(path):
     text = toy_ini(metallicities=0.1).text.replace("binaries = 10", "binaries = 2_000_000")
     path.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     assert enable(path, "--target", "DCO") == 0
-    (study,) = Study.from_ini(IniFile.read(path))
-    assert (study.metallicity, study.n) == (0.1, 2_000_000)
-    assert study.options["metallicities"] == [0.1]
+    (config,) = RunConfig.from_ini(IniFile.read(path))
+    assert (config.metallicity, config.n) == (0.1, 2_000_000)
+    assert config.options["metallicities"] == [0.1]
     assert path.read_bytes().count(b"\n") == path.read_bytes().count(b"\r\n")
 
 
@@ -100,9 +100,9 @@ def test_bad_setting_is_named(key, value, message):
 
 
 def test_a_warm_start_beside_the_ini_has_to_have_its_prior(path, capsys):
-    study = toy_study(number_of_binaries=50)
+    config = toy_config(number_of_binaries=50)
     write_population(
-        path.with_name("earlier.h5"), oneline_table(study, simulate_run(LoneRun(study)))
+        path.with_name("earlier.h5"), oneline_table(config, simulate_run(SingleJob(config)))
     )
     assert enable(path, "--target", "DCO", "--warm-start", "earlier.h5") == 0
     path.write_text(path.read_text().replace("primary_mass_min = 7.0", "primary_mass_min = 8.0"))

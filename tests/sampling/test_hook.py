@@ -15,9 +15,9 @@ from benchmarks import toy_posydon
 from benchmarks.common import run_stock_job
 from benchmarks.toy_posydon import RATE, mean_mass, select_mergers
 from posydon_sampling.population import read_population
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.enable import enable_sampling
 from posydon_sampling.studies.settings import SECTION
-from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
@@ -287,13 +287,13 @@ def test_binary_is_the_one_posydon_makes_of_the_same_values(fraction, tmp_path):
 
     ini = sampled_ini(binary_fraction_const=fraction, eccentricity_scheme="thermal")
     ini.write(tmp_path / "params.ini")
-    (study,) = Study.from_ini(ini)
-    point = np.full(study.prior.n_dim, 0.3)
+    (config,) = RunConfig.from_ini(ini)
+    point = np.full(config.prior.n_dim, 0.3)
     population = BinaryPopulation.from_ini(str(tmp_path / "params.ini"))
     population.population_properties.load_steps()
-    ours = BinarySource(population, study).draw(point, 7)
+    ours = BinarySource(population, config).draw(point, 7)
 
-    values = study.prior.transform(point[None])
+    values = config.prior.transform(point[None])
     drawn = [values[name] for name in ("separation", "eccentricity", "S1_mass", "S2_mass")]
     generator = BinaryGenerator(sampler=lambda *_, **__: drawn)
     theirs = generator.draw_initial_binary(index=7, star_formation="burst")

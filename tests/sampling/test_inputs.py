@@ -10,7 +10,7 @@ import pytest
 import posydon_sampling
 import posydon_tracks
 from benchmarks.cheap_run import BallSimulator, cheap_ini
-from posydon_sampling.driver.run import run_studies
+from posydon_sampling.driver.run import run_metallicities
 from posydon_sampling.studies import inputs
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.ini.enable import TRACK_MODULE
@@ -70,7 +70,7 @@ def run(n, simulator=BallSimulator, overwrite=False, collect=False, **settings):
     ini.set("step_SN", "absolute_import", ["steps/mine.py", "Step"])
     ini.set("step_SN", "engines", "engines")
     ini.add_hook("own_hook", "Hook", {"table": "remnants.csv"})
-    run_studies(ini, simulator, overwrite=overwrite, collect=collect)
+    run_metallicities(ini, simulator, overwrite=overwrite, collect=collect)
     return len(pd.read_hdf(FILE, "oneline"))
 
 

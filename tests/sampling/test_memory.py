@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.cheap_run import BallSimulator, cheap_ini
 from posydon_sampling.driver import checkpoint, generations
-from posydon_sampling.driver.run import run_studies
+from posydon_sampling.driver.run import run_metallicities
 from posydon_sampling.proposals.stroopwafel import Gaussians
 
 ROW_BYTES = 4000
@@ -43,7 +43,7 @@ def test_a_run_does_not_hold_the_tables_of_earlier_batches(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
 
     def run(n):
-        run_studies(cheap_ini(n, method="prior"), Bulky, overwrite=True)
+        run_metallicities(cheap_ini(n, method="prior"), Bulky, overwrite=True)
 
     run(10)  # Imports take memory too.
     small, large = peak_bytes(lambda: run(400)), peak_bytes(lambda: run(1600))

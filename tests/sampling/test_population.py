@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.toy_posydon import RATE, mean_mass
-from posydon_sampling.jobs.steering import LoneRun
+from posydon_sampling.jobs.draw_queue import SingleJob
 from posydon_sampling.population import read_population
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.populations.tally import tally_columns
 from posydon_tracks.populations.weights import weights_per_solar_mass
@@ -16,14 +16,14 @@ from tests.sampling.populations import (
     oneline_table,
     sampled_ini,
     simulate_run,
-    toy_study,
+    toy_config,
     write_population,
 )
 
 
 def sampled(n=600, **changes):
-    study = toy_study(number_of_binaries=n, **changes)
-    return oneline_table(study, simulate_run(LoneRun(study)))
+    config = toy_config(number_of_binaries=n, **changes)
+    return oneline_table(config, simulate_run(SingleJob(config)))
 
 
 @pytest.fixture(scope="module")
@@ -175,7 +175,7 @@ def test_warm_start_finds_hits_from_the_first_draw(source, tmp_path, monkeypatch
     ini = sampled_ini(
         ["DCO", "BBH"], {"warm_start": source}, metallicities=[1.0, 0.1], number_of_binaries=100
     )
-    assert simulate_run(LoneRun(Study.from_ini(ini)[1])).hits.mean() > 2 * RATE
+    assert simulate_run(SingleJob(RunConfig.from_ini(ini)[1])).hits.mean() > 2 * RATE
 
 
 def test_warm_start_with_the_same_seed_repeats_no_draw(path):
@@ -188,7 +188,7 @@ def test_warm_start_with_the_same_seed_repeats_no_draw(path):
 
 def test_warm_start_from_something_else_is_refused(oneline, path):
     def start(**options):
-        LoneRun(toy_study(settings={"warm_start": str(path)}, **options))
+        SingleJob(toy_config(settings={"warm_start": str(path)}, **options))
 
     with pytest.raises(InputError, match="warm_start: There is no file"):
         start()

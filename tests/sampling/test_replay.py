@@ -8,13 +8,13 @@ from posydon_sampling.driver.population_file import write_population as write_ou
 from posydon_sampling.driver.replay import ReplayPlan
 from posydon_sampling.driver.replay_check import repeats
 from posydon_sampling.driver.simulator import Outcomes, summary_type
-from posydon_sampling.jobs.steering import LoneRun
+from posydon_sampling.jobs.draw_queue import SingleJob
 from posydon_tracks import weights_per_solar_mass
 from tests.sampling.populations import (
     oneline_table,
     sampled_ini,
     simulate_run,
-    toy_study,
+    toy_config,
     write_population,
 )
 
@@ -26,8 +26,8 @@ HISTORY = {
 
 
 def sampled(seed):
-    study = toy_study(number_of_binaries=300, entropy=seed)
-    return oneline_table(study, simulate_run(LoneRun(study))).assign(
+    config = toy_config(number_of_binaries=300, entropy=seed)
+    return oneline_table(config, simulate_run(SingleJob(config))).assign(
         time_f=2.0, S1_state_f="BH", S2_state_f="WD", event_f="END", sampling_complete=False
     )
 
@@ -35,7 +35,7 @@ def sampled(seed):
 class Echo:
     """Gives back the initial masses, and counts as complete if `HISTORY` repeats the row."""
 
-    def __init__(self, original, dense, study, rows):
+    def __init__(self, original, dense, config, rows):
         self.rows = rows
 
     def load(self):

@@ -7,14 +7,14 @@ from matplotlib.figure import Figure
 
 from posydon_sampling import Result, plots
 from posydon_sampling.commands import main
-from posydon_sampling.jobs.steering import LoneRun
-from tests.sampling.populations import oneline_table, simulate_run, toy_study, write_population
+from posydon_sampling.jobs.draw_queue import SingleJob
+from tests.sampling.populations import oneline_table, simulate_run, toy_config, write_population
 
 
 @pytest.fixture(scope="module")
 def oneline():
-    study = toy_study(settings={"method": "stroopwafel"}, number_of_binaries=300)
-    return oneline_table(study, simulate_run(LoneRun(study)))
+    config = toy_config(settings={"method": "stroopwafel"}, number_of_binaries=300)
+    return oneline_table(config, simulate_run(SingleJob(config)))
 
 
 def test_convergence_ends_at_the_estimate_and_its_interval():

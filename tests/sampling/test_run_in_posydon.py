@@ -29,8 +29,8 @@ from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.run import run_population
 from posydon_sampling.plugin.simulator import PosydonSimulator
 from posydon_sampling.population import read_population
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.enable import enable_sampling
-from posydon_sampling.studies.study import Study
 from posydon_sampling.targets import Target
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.histories.columns import BINARY_COLUMNS, STAR_COLUMNS
@@ -104,7 +104,7 @@ def tracked():
     enable_tracks(ini)
     for section in GRID_SECTIONS:
         ini.set(section, "track_tolerance", 0.5)
-    simulator = PosydonSimulator(ini, Study.from_ini(ini)[0])
+    simulator = PosydonSimulator(ini, RunConfig.from_ini(ini)[0])
     simulator.load()
     return simulator
 
@@ -341,7 +341,7 @@ def test_a_mistake_in_a_stock_step_is_named_before_any_step_loads(
 def test_a_users_step_turns_pruning_off_and_keeps_a_saved_ini_from_running():
     ini = new_ini()
     enable_tracks(ini)
-    settings = Study.from_ini(ini)[0].settings
+    settings = RunConfig.from_ini(ini)[0].settings
     assert prunes(ini, settings)
     assert loads_only_own_code(ini)
     ini.set("step_SN", "absolute_import", ["my_steps.py", "CollapsingDwarfs"])

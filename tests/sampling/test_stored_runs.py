@@ -10,10 +10,10 @@ import pytest
 from benchmarks.cheap_run import BallSimulator, cheap_ini
 from posydon_sampling import read_population
 from posydon_sampling.driver.checkpoint import Checkpoint
-from posydon_sampling.driver.run import run_studies
-from posydon_sampling.jobs.sharing import SharedRun
+from posydon_sampling.driver.run import run_metallicities
+from posydon_sampling.jobs.job_array import ArrayTask
 from posydon_sampling.studies import inputs
-from posydon_sampling.studies.study import Study
+from posydon_sampling.studies.config import RunConfig
 from posydon_tracks.base.errors import InputError
 from tests.environment import ROOT
 
@@ -28,7 +28,7 @@ def in_a_copy(request, tmp_path, monkeypatch):
 
 
 def run(n, **options):
-    run_studies(cheap_ini(n), BallSimulator, **options)
+    run_metallicities(cheap_ini(n), BallSimulator, **options)
     return pd.read_hdf(POPULATION, "oneline")
 
 
@@ -62,8 +62,8 @@ def test_an_unfinished_checkpoint_gives_back_the_binaries_that_it_has():
 
 def test_a_job_array_opens_and_is_not_joined_with_other_or_unknown_inputs():
     Path("batches").mkdir()
-    [study] = Study.from_ini(cheap_ini(4))
+    [config] = RunConfig.from_ini(cheap_ini(4))
     with pytest.raises(InputError, match=r"0\.1\.0"):
-        SharedRun(study, Path("batches"), 1, 2, {"the source of mine.py": "a"})
-    draws = list(SharedRun(study, Path("batches"), 1, 2))
+        ArrayTask(config, Path("batches"), 1, 2, {"the source of mine.py": "a"})
+    draws = list(ArrayTask(config, Path("batches"), 1, 2))
     assert [index for part in draws for index in part.index] == [2, 3]

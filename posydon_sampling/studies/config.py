@@ -16,7 +16,7 @@ from posydon_sampling.draws.result import Result
 from posydon_sampling.population import HIT_PREFIX, LIKELIHOOD_PREFIX, POINT_PREFIX
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, Prior, marked
 from posydon_sampling.sampler import MAX_DRAWS, Sampler
-from posydon_sampling.studies.settings import Settings, read_settings
+from posydon_sampling.studies.settings import SamplingSettings, read_settings
 from posydon_sampling.studies.streams import metallicity_key, run_seed
 from posydon_sampling.studies.warm_start import read_warm_start
 from posydon_sampling.targets import Targets, Verdict
@@ -30,12 +30,12 @@ _CHANCE_OF_GIVING_UP_WRONGLY = 1e-5
 
 
 @dataclass(frozen=True)
-class Study:
+class RunConfig:
     """All that decides a run's draws and their weights.
 
     Parameters
     ----------
-    settings : Settings
+    settings : SamplingSettings
     options : mapping
         The values of ``[BinaryPopulation_options]``. They are kept with the marked
         ``orbital_scheme``, as a population file has to store them.
@@ -44,7 +44,7 @@ class Study:
     seed : int
     """
 
-    settings: Settings
+    settings: SamplingSettings
     options: Mapping[str, Any]
     metallicity: float
     seed: int
@@ -56,11 +56,11 @@ class Study:
         _ = self.n, self.prior, self.targets  # Each checks its own input.
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Study, (self.settings, self.options, self.metallicity, self.seed)
+        return RunConfig, (self.settings, self.options, self.metallicity, self.seed)
 
     @classmethod
-    def from_ini(cls, ini: IniFile) -> list["Study"]:
-        """Return the checked study of each metallicity; they share one seed."""
+    def from_ini(cls, ini: IniFile) -> list["RunConfig"]:
+        """Return the checked configuration of each metallicity; they share one seed."""
         check_stock_sections(ini)
         settings, options = read_settings(ini), ini.section(OPTIONS_SECTION)
         seed = run_seed(options.get("entropy"))

@@ -17,8 +17,8 @@ from typing import TypeVar
 import numpy as np
 
 from posydon_sampling.draws.record import Draws, Record
+from posydon_sampling.studies.config import RunConfig
 from posydon_sampling.studies.inputs import first_change
-from posydon_sampling.studies.study import Study
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.base.hdf5 import NewerFormatError, read_arrays, read_versioned, write_arrays
 from posydon_tracks.base.locks import locked
@@ -82,13 +82,13 @@ class _Ledger:
         return int(self.claims[-1, 2]) if len(self.claims) else 0
 
 
-class SharedRun:
+class ArrayTask:
     """One task's part in a run that several tasks share.
 
     Parameters
     ----------
-    study : Study
-        Afterwards `study` has the seed of the task that came first.
+    config : RunConfig
+        Afterwards `config` has the seed of the task that came first.
     batches : Path
         Where the tasks' output waits for the merge. Its absence means that a new run begins,
         and its presence that this task joins or rescues one. What the tasks share lies beside it.
@@ -104,24 +104,24 @@ class SharedRun:
 
     def __init__(
         self,
-        study: Study,
+        config: RunConfig,
         batches: Path,
         task: int,
         n_tasks: int,
         inputs: Mapping[str, str] | None = None,
     ) -> None:
         self._task = task
-        self.n_draws = study.n // n_tasks + (task < study.n % n_tasks)
+        self.n_draws = config.n // n_tasks + (task < config.n % n_tasks)
         self._folder = batches.with_name(f"{batches.name}_shared")
         self._folder.mkdir(parents=True, exist_ok=True)
         self._locked = partial(
-            locked, self._folder / "lease", longest_work=SECONDS_PER_DRAW * study.n
+            locked, self._folder / "lease", longest_work=SECONDS_PER_DRAW * config.n
         )
         self._ledger = self._folder / "ledger.h5"
         self._told: list[Record] = []
         self.tally = 0, 0.0
         self._masses: list[float] = []  # Of each generation.
-        wanted = _Ledger(study.fingerprint, study.seed, study.n, n_tasks, dict(inputs or {}))
+        wanted = _Ledger(config.fingerprint, config.seed, config.n, n_tasks, dict(inputs or {}))
         with self._locked():
             if not (batches.exists() and self._ledger.exists()):
                 self._begin(wanted, batches)
@@ -131,7 +131,7 @@ class SharedRun:
                 f"{batches} belongs to a run with other settings: {reason}. Undo the change to "
                 "rescue that run, or remove the folder to start afresh."
             )
-        self.study = dataclasses.replace(study, seed=int(ledger.seed))
+        self.config = dataclasses.replace(config, seed=int(ledger.seed))
         self._joined = ledger
         self._earlier_claims = ledger.claims[ledger.claims[:, 0] == task, 1:].tolist()
 
@@ -149,7 +149,7 @@ class SharedRun:
             # A task's claims only move on, so the generation last read is the one that it needs.
             while start >= self.tally[0]:
                 generation = _read(Draws, self._generation_path(len(self._masses)))
-                self._masses.append(self.study.prior.total_mass(generation.points))
+                self._masses.append(self.config.prior.total_mass(generation.points))
                 self.tally = ledger.ends[len(self._masses) - 1], sum(self._masses)
             first = self.tally[0] - len(generation)
             yield generation[start - first : end - first]
@@ -199,7 +199,7 @@ class SharedRun:
         return start, end
 
     def _draw_generation(self, ledger: _Ledger) -> Draws:
-        sampler = self.study.new_sampler(1 + len(ledger.ends))
+        sampler = self.config.new_sampler(1 + len(ledger.ends))
         if records := list(self._whole_records()):
             known = Record.join(records)
             known = known[np.argsort(known.index)]

@@ -9,9 +9,9 @@ import pytest
 
 from benchmarks.toy_posydon import RATE
 from posydon_sampling.draws.record import Record
-from posydon_sampling.jobs.sharing import SharedRun
+from posydon_sampling.jobs.job_array import ArrayTask
 from posydon_tracks.base.errors import InputError
-from tests.sampling.populations import simulate, simulate_run, toy_study
+from tests.sampling.populations import simulate, simulate_run, toy_config
 
 N, TASKS = 1001, 3
 
@@ -19,8 +19,8 @@ N, TASKS = 1001, 3
 @pytest.fixture
 def task(tmp_path):
     def start(number, n_tasks=TASKS, **changes):
-        study = toy_study(**{"number_of_binaries": N, "entropy": number} | changes)
-        return SharedRun(study, tmp_path / "batches", number, n_tasks)
+        config = toy_config(**{"number_of_binaries": N, "entropy": number} | changes)
+        return ArrayTask(config, tmp_path / "batches", number, n_tasks)
 
     return start
 
@@ -46,14 +46,14 @@ def test_tasks_at_the_same_time_make_one_run_with_one_seed(task, monkeypatch):
     with ThreadPoolExecutor(TASKS) as pool:
         runs = list(pool.map(task, range(TASKS)))
         assert_one_whole_run(list(pool.map(simulate_run, runs)))
-    assert len({run.study.seed for run in runs}) == 1
+    assert len({run.config.seed for run in runs}) == 1
 
 
 def test_rescued_task_repeats_its_draws_and_replaces_its_record(task, tmp_path):
     killed = task(1)
     before = []
     for draws in islice(killed, 20):
-        before.append(simulate(killed.study, draws))
+        before.append(simulate(killed.config, draws))
         killed.tell(before[-1])
     others = [simulate_run(task(number)) for number in (0, 2)]
     rescued = simulate_run(task(1, entropy=99))
@@ -70,7 +70,7 @@ def test_run_after_a_merge_starts_afresh(task, tmp_path):
     simulate_run(task(0, number_of_binaries=30))
     (tmp_path / "batches").rmdir()
     again = task(1, number_of_binaries=60)
-    assert again.study.seed == 1
+    assert again.config.seed == 1
     assert next(iter(again)).index[0] == 0
     assert not list((tmp_path / "batches_shared").glob("task_*"))
 
@@ -102,10 +102,10 @@ def test_ledger_from_a_newer_release_is_refused(task, tmp_path):
 
 
 def test_a_task_with_other_physics_is_refused_by_name(tmp_path):
-    study = toy_study(number_of_binaries=N)
-    SharedRun(study, tmp_path / "batches", 0, 2, {"the source of mine.py": "a"})
+    config = toy_config(number_of_binaries=N)
+    ArrayTask(config, tmp_path / "batches", 0, 2, {"the source of mine.py": "a"})
     with pytest.raises(InputError, match=r"mine\.py was a and is now b"):
-        SharedRun(study, tmp_path / "batches", 1, 2, {"the source of mine.py": "b"})
+        ArrayTask(config, tmp_path / "batches", 1, 2, {"the source of mine.py": "b"})
 
 
 def test_a_task_stops_when_another_run_takes_its_folder(task, tmp_path):
@@ -143,4 +143,4 @@ def test_damaged_outcomes_cost_only_what_they_would_have_taught(task, tmp_path, 
 def test_the_tally_is_the_mass_of_the_generations_so_far(task):
     run = task(0, n_tasks=1)
     record = simulate_run(run)
-    assert run.tally == (N, pytest.approx(run.study.prior.total_mass(record.points)))
+    assert run.tally == (N, pytest.approx(run.config.prior.total_mass(record.points)))

@@ -12,7 +12,7 @@ def pick_systematically(weights: Floats, size: int, rng: np.random.Generator) ->
     return np.searchsorted(ends, (np.arange(1, size + 1) - rng.random()) / size * ends[-1])
 
 
-def thin(
+def subsample(
     priorities: Floats, size: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], Floats]:
     """Keep `size` different rows by their priority; return them and their chance of being kept."""

@@ -84,7 +84,7 @@ class Result:
             self.failed = as_flags(failed, column, "failed")[:, 0]
         self.target_hits = as_flags(hits, (self.n, len(self.names)), "hits") & ~self.failed[:, None]
         self.target_likelihood = as_likelihood(likelihood, self.target_hits)
-        self.hits = self.target_hits.any(axis=1)
+        self.hits: NDArray[np.bool_] = np.asarray(self.target_hits.any(axis=1))
         self.generation = np.zeros(self.n, int) if generation is None else np.asarray(generation)
 
         weights = as_columns(weights, column, "weights")[:, 0]

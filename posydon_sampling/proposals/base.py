@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from posydon_sampling.draws.record import Record
+from posydon_sampling.proposals.tuning import GROWTH, SMALLEST_GENERATION
 from posydon_tracks.base.arrays import Floats
 
 Proposal = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
 """Gives that many points, in random order, and prior over proposal density at each."""
-
-SMALLEST_GENERATION = 100
-GROWTH = 0.2
 
 
 @dataclass(frozen=True)

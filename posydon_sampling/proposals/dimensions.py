@@ -1,4 +1,4 @@
-"""Which dimensions deserve bumps, and polynomial terms for the rest, such as the kicks."""
+"""Which dimensions deserve Gaussians, and polynomial terms for the rest, such as the kicks."""
 
 from dataclasses import dataclass
 
@@ -7,39 +7,33 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from posydon_sampling.proposals.bumps import Heights
+from posydon_sampling.proposals import tuning
+from posydon_sampling.proposals.gaussian_basis import Heights
 from posydon_tracks.base.arrays import Floats
-
-ALWAYS_STEERED = 3
-FEWEST_HITS, MOST_HITS = 8, 300
-IDLE_GAP, GAP_SCATTER = 0.3, 0.24  # Two uniform numbers differ by 0.33 +- 0.24.
-DEGREE = 3
-SIGNIFICANCE = 3.5
-MOST_TERMS = 48
 
 
 def telling_columns(hits: Floats) -> NDArray[np.intp]:
     """Return the columns of `hits`, (k, d), in which neighbouring hits are alike.
 
-    Bumps learn slowly in many dimensions, so one that the target ignores is best left out.
+    Gaussians learn slowly in many dimensions, so one that the target ignores is best left out.
     """
     n_dim = hits.shape[1]
-    if n_dim <= ALWAYS_STEERED or len(hits) < FEWEST_HITS:
+    if n_dim <= tuning.ALWAYS_STEERED or len(hits) < tuning.FEWEST_HITS_TO_TEST:
         return np.arange(n_dim)
-    hits = hits[-MOST_HITS:]
+    hits = hits[-tuning.MOST_HITS_TO_TEST :]
     gaps = np.empty(n_dim)
     for column in range(n_dim):
         others = np.delete(hits, column, axis=1)
         neighbours = KDTree(others).query(others, 2)[1][:, 1]
         gaps[column] = abs(hits[:, column] - hits[neighbours, column]).mean()
-    telling = gaps + GAP_SCATTER / np.sqrt(len(hits)) < IDLE_GAP
-    telling[np.argsort(gaps)[:ALWAYS_STEERED]] = True
+    telling = gaps + tuning.GAP_SCATTER / np.sqrt(len(hits)) < tuning.IDLE_GAP
+    telling[np.argsort(gaps)[: tuning.ALWAYS_STEERED]] = True
     return np.flatnonzero(telling)
 
 
 @dataclass(frozen=True)
 class Terms:
-    """Products of two factors: 1, a broad bump, or a Legendre polynomial of one dimension.
+    """Products of two factors: 1, a broad Gaussian, or a Legendre polynomial of one dimension.
 
     Attributes
     ----------
@@ -53,14 +47,16 @@ class Terms:
     def significant(cls, quantiles: Floats, regions: Heights, residuals: Floats) -> "Terms":
         """Return the terms that pass a score test on a model's `residuals`, (k,).
 
-        `quantiles`, (k, d), are the dimensions in question and `regions`, (k, m), the bumps.
+        `quantiles`, (k, d), are the dimensions in question and `regions`, (k, m), the Gaussians.
         """
         factors = _factors(quantiles, regions)
         weighted = factors * residuals.astype(np.float32)[:, None]
         scores = abs(weighted.T @ factors) / np.sqrt(weighted.T**2 @ factors**2 + 1e-6)
         pairs = np.array(np.triu_indices(len(scores), 1))
-        pairs = pairs[:, (pairs[1] > regions.shape[1]) & (scores[tuple(pairs)] > SIGNIFICANCE)]
-        return cls(pairs[:, np.argsort(-scores[tuple(pairs)])[:MOST_TERMS]])
+        pairs = pairs[
+            :, (pairs[1] > regions.shape[1]) & (scores[tuple(pairs)] > tuning.SIGNIFICANCE)
+        ]
+        return cls(pairs[:, np.argsort(-scores[tuple(pairs)])[: tuning.MOST_TERMS]])
 
     def __len__(self) -> int:
         return self.pairs.shape[1]
@@ -72,7 +68,7 @@ class Terms:
 
 
 def _factors(quantiles: Floats, regions: Heights) -> Heights:
-    norms = np.sqrt(2 * np.arange(1, DEGREE + 1, dtype=np.float32) + 1)
-    polynomials = legvander(2 * quantiles.astype(np.float32) - 1, DEGREE)[:, :, 1:] * norms
+    norms = np.sqrt(2 * np.arange(1, tuning.DEGREE + 1, dtype=np.float32) + 1)
+    polynomials = legvander(2 * quantiles.astype(np.float32) - 1, tuning.DEGREE)[:, :, 1:] * norms
     ones = np.ones(len(quantiles), np.float32)
     return np.column_stack([ones, regions, polynomials.reshape(len(quantiles), -1)])

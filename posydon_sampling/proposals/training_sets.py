@@ -1,41 +1,61 @@
 """What to aim at for one target: its hits and, while they are rare, its near misses."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
 from posydon_sampling.draws.record import NARROW_HITS, Record
-from posydon_sampling.proposals.chance import Lesson
+from posydon_sampling.proposals import tuning
 from posydon_tracks.base.arrays import Floats
 
-NEAREST = 30
-LEVEL_RATIO = 10.0
-MOST_WIDER_REGIONS = 3
-STALE_TRUST = 0.2
-UNLIKELY_HIT = 0.1
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What a model is to learn.
+
+    Attributes
+    ----------
+    points : (k, n_dim) float
+    labels : (k,) float
+        1 for a hit and 0 for a miss; in between for a hit that matters less.
+    ratios : (k,) float
+        Prior over proposal density where each point was drawn.
+    trust : (k,) float
+        How much each label counts.
+    narrow : bool
+        Whether the region is one that prior draws alone would not find.
+    """
+
+    points: Floats
+    labels: Floats
+    ratios: Floats
+    trust: Floats
+    narrow: bool
 
 
-def lessons(known: Record, target: int) -> list[Lesson]:
+def training_sets(known: Record, target: int) -> list[TrainingSet]:
     """Return nested regions to draw from, the narrowest first; none if nothing is known.
 
-    The narrowest holds the hits, made up to `NEAREST` draws with the nearest misses, and so
+    The narrowest holds the hits, made up to `tuning.NEAREST` draws with the nearest misses, and so
     tightens from one generation to the next. If prior draws would seldom land in it, wider
     regions are kept as well, through which another way to the target can still be found.
     """
     hits = known.hits[:, target]
     nearness = np.where(hits, np.inf, known.closeness[:, target])
     regions = [_labels(known.likelihood[:, target], hits)]
-    ratios, trust = known.weights / known.shares, np.where(known.stale, STALE_TRUST, 1.0)
+    ratios, trust = known.weights / known.shares, np.where(known.stale, tuning.STALE_TRUST, 1.0)
     tightened = False
     if np.isfinite(nearness).any():
         ranked = np.argsort(-nearness, kind="stable")
-        n_nearest = min(NEAREST, len(known) // 10)
+        n_nearest = min(tuning.NEAREST, len(known) // tuning.NEAREST_ONE_IN)
         narrowest = hits | (nearness > nearness[ranked[n_nearest]])
         wider = _wider_regions(nearness, ranked, ratios / len(known), narrowest)
         if (narrowest != hits).any():
             regions, tightened = [1.0 * narrowest], True
         regions, tightened = regions + wider, tightened or bool(wider)
     return [
-        Lesson(
+        TrainingSet(
             known.points, labels, ratios, trust, tightened or float(ratios @ labels) < NARROW_HITS
         )
         for labels in regions
@@ -51,15 +71,17 @@ def _wider_regions(
         return []
     ranked = ranked[nearness[ranked] > -np.inf]
     enclosed = np.cumsum(masses[ranked])
-    least, most = masses[narrowest].sum(), min(NEAREST / len(masses), enclosed[-1])
-    count = int(np.clip(np.log(most / least) / np.log(LEVEL_RATIO), 0, MOST_WIDER_REGIONS))
+    least, most = masses[narrowest].sum(), min(tuning.NEAREST / len(masses), enclosed[-1])
+    count = int(
+        np.clip(np.log(most / least) / np.log(tuning.LEVEL_RATIO), 0, tuning.MOST_WIDER_REGIONS)
+    )
     edges = np.searchsorted(enclosed[:-1], np.geomspace(least, most, count + 1)[1:])
     return [1.0 * (nearness >= nearness[edge]) for edge in ranked[edges]]
 
 
 def _labels(likelihood: Floats, hits: NDArray[np.bool_]) -> Floats:
     """Favour likely hits: a posterior's variance goes with the square of the likelihood."""
-    high = np.quantile(likelihood[hits], 0.9) if hits.any() else 0
+    high = np.quantile(likelihood[hits], tuning.LIKELY_QUANTILE) if hits.any() else 0
     if high == 0:
         return hits.astype(float)
-    return hits * np.clip(likelihood / high, np.sqrt(UNLIKELY_HIT), 1) ** 2
+    return hits * np.clip(likelihood / high, np.sqrt(tuning.UNLIKELY_HIT), 1) ** 2

@@ -1,4 +1,4 @@
-"""Gaussian bumps that follow the hits, from one over all of them down to one on a single hit."""
+"""Gaussians that follow the hits, from one over all of them down to one on a single hit."""
 
 import warnings
 
@@ -7,24 +7,15 @@ from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans2
 from scipy.special import ndtri
 
-from posydon_sampling.draws.picking import thin
+from posydon_sampling.draws.picking import subsample
+from posydon_sampling.proposals import tuning
 from posydon_tracks.base.arrays import Floats
 
 Heights = NDArray[np.float32]
 
-CLUSTER_COUNTS = (1, 3, 9, 27, 81)
-HITS_PER_CLUSTER = 3
-MOST_HITS = 1500
-WIDENING = 3.0  # Of a bump over its cluster.
-NARROWING = 2.0  # Of a density over its bump.
-LONE_WIDTH = 4.0  # In spacings of the draws.
-NARROWEST = 1e-6
-LONE_HITS, LONE_HITS_IF_NARROW = 16, 4
-LONE_SCALE, CLUSTER_SCALE, CLUSTER_SCALE_IF_NARROW = 3.0, 1.3, 2.9
 
-
-class Bumps:
-    """Gaussians of peak height 1. At 1/`NARROWING` of their width they are also densities.
+class GaussianBasis:
+    """Gaussians of peak height 1. At 1/`tuning.NARROWING` of their width they are also densities.
 
     Parameters
     ----------
@@ -40,8 +31,10 @@ class Bumps:
         self, columns: NDArray[np.intp], centres: Floats, covariances: Floats, scales: Floats
     ) -> None:
         self.columns, self.centres, self.scales = columns, centres, scales
-        self.broadest = np.flatnonzero(scales != LONE_SCALE)[: sum(CLUSTER_COUNTS[:2])]
-        self._roots = np.linalg.cholesky(covariances) / NARROWING
+        self.broadest = np.flatnonzero(scales != tuning.LONE_SCALE)[
+            : sum(tuning.CLUSTER_COUNTS[:2])
+        ]
+        self._roots = np.linalg.cholesky(covariances) / tuning.NARROWING
         widths = np.sqrt(2 * np.pi) * np.diagonal(self._roots, axis1=1, axis2=2)
         self._log_peaks = -np.log(widths).sum(axis=1).astype(np.float32)
 
@@ -65,37 +58,44 @@ class Bumps:
         spacing: Floats,
         narrow: bool,
         rng: np.random.Generator,
-    ) -> "Bumps":
+    ) -> "GaussianBasis":
         """Cover `hits`, (k, n_dim), which were found where draws lay `spacing`, (k,), apart.
 
-        The hits found where draws were thinnest get a round bump each, since they may be the
+        The hits found where draws were thinnest get a round Gaussian each, since they may be the
         first sign of a new channel.
         """
         hits, n_dim = hits[:, columns], len(columns)
         volume = spacing**n_dim
-        lone, _ = thin(volume**2, LONE_HITS_IF_NARROW if narrow else LONE_HITS, rng)
+        lone, _ = subsample(
+            volume**2, tuning.LONE_HITS_IF_NARROW if narrow else tuning.LONE_HITS, rng
+        )
         centres = [hits[lone]]
-        covariances = [(LONE_WIDTH * spacing[lone, None, None]) ** 2 * np.eye(n_dim)]
+        covariances = [(tuning.LONE_WIDTH * spacing[lone, None, None]) ** 2 * np.eye(n_dim)]
 
-        kept, _ = thin(np.sqrt(volume), MOST_HITS, rng)
+        kept, _ = subsample(np.sqrt(volume), tuning.MOST_CLUSTERED_HITS, rng)
         hits, spacing, volume = hits[kept], spacing[kept], volume[kept]
-        for count in np.unique(np.minimum(CLUSTER_COUNTS, 1 + len(hits) // HITS_PER_CLUSTER)):
-            means, spreads = _clusters(hits, spacing, hits[thin(volume, count, rng)[0]], narrow)
+        for count in np.unique(
+            np.minimum(tuning.CLUSTER_COUNTS, 1 + len(hits) // tuning.HITS_PER_CLUSTER)
+        ):
+            means, spreads = _clusters(
+                hits, spacing, hits[subsample(volume, count, rng)[0]], narrow
+            )
             centres.append(means)
-            covariances.append(WIDENING**2 * spreads)
+            covariances.append(tuning.WIDENING**2 * spreads)
 
         scales = np.full(
-            sum(map(len, centres)), CLUSTER_SCALE_IF_NARROW if narrow else CLUSTER_SCALE
+            sum(map(len, centres)),
+            tuning.CLUSTER_SCALE_IF_NARROW if narrow else tuning.CLUSTER_SCALE,
         )
-        scales[: len(lone)] = LONE_SCALE
-        floor = NARROWEST**2 * np.eye(n_dim)
+        scales[: len(lone)] = tuning.LONE_SCALE
+        floor = tuning.NARROWEST**2 * np.eye(n_dim)
         return cls(columns, np.concatenate(centres), np.concatenate(covariances) + floor, scales)
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def exponents(self, points: Floats) -> Heights:
-        """Return the logarithm of each bump, (k, m), at `points`, (k, n_dim)."""
+        """Return the logarithm of each Gaussian, (k, m), at `points`, (k, n_dim)."""
         points, (first, second) = points[:, self.columns], self._pairs
         terms = np.column_stack(
             [points[:, first] * points[:, second], points, np.ones(len(points))]
@@ -104,7 +104,7 @@ class Bumps:
 
     def densities(self, exponents: Heights) -> Heights:
         """Return the density of each narrowed Gaussian, (k, m), given its `exponents`."""
-        return heights(exponents * np.float32(NARROWING**2) + self._log_peaks)
+        return heights(exponents * np.float32(tuning.NARROWING**2) + self._log_peaks)
 
     def place(self, which: NDArray[np.intp], quantiles: Floats) -> Floats:
         """Turn uniform `quantiles`, (k, d), into draws from the narrowed Gaussians `which`."""
@@ -125,7 +125,7 @@ def _clusters(hits: Floats, spacing: Floats, starts: Floats, narrow: bool) -> tu
     sizes = members.sum(axis=1)
     offsets = hits - means[labels]
     scatter = np.tensordot(members, offsets[:, :, None] * offsets[:, None], axes=1)
-    blur = 0.5 * members @ spacing**2 / sizes
+    blur = tuning.CLUSTER_BLUR * members @ spacing**2 / sizes
     if narrow:  # It may be far thinner in one direction than the draws are apart.
         blur[sizes > 2 * hits.shape[1]] = 0
     scatter += blur[:, None, None] * np.eye(hits.shape[1])

@@ -1,0 +1,54 @@
+"""Every constant of the adaptive method. ``docs/sampling-method.md`` has the equations.
+
+[tuned] ones were chosen by the errors on the six analytic and two frozen COSMIC targets of the
+benchmarks, and [narrow] ones on tiny boxes that only near misses lead to. [derived] ones follow
+from the reason given, or only bound the cost.
+"""
+
+# Generations
+SMALLEST_GENERATION, GROWTH = 100, 0.2  # [tuned] draws, and their share of those so far
+STALE_TRUST = 0.2  # [tuned] what a draw of a warm start counts for
+
+# The forecast that sets each generation's share
+DRAWS_PER_GAIN = 500  # [tuned] this many more to learn from add the worth of one prior draw
+SLOW_GAIN, SLOW_POWER = 0.25, 0.3  # [tuned] from this gain times the rate, growth has this power
+HITS_TO_GAIN = 3  # [tuned] a run that ends with fewer learns nothing
+HITS_TO_ARRIVE = 10  # [narrow] with this many, the draws have closed in on the target
+WORTH_ON_THE_WAY = 0.01  # [narrow] of a draw made before that
+
+# Training sets
+NEAREST, NEAREST_ONE_IN = 30, 10  # [narrow] the most misses that stand in for hits
+LEVEL_RATIO, MOST_WIDER_REGIONS = 10.0, 3  # [narrow] in prior mass, from one region to the next
+LIKELY_QUANTILE, UNLIKELY_HIT = 0.9, 0.1  # [tuned] hits above it have label 1; the lowest label
+
+# Dimensions
+ALWAYS_STEERED = 3  # [derived] two masses and the period
+FEWEST_HITS_TO_TEST, MOST_HITS_TO_TEST = 8, 300  # [derived] noise and cost
+IDLE_GAP, GAP_SCATTER = 0.3, 0.24  # [derived] two uniform numbers differ by 0.33 +- 0.24
+DEGREE, SIGNIFICANCE, MOST_TERMS = 3, 3.5, 48  # [tuned] of the polynomial terms; in sigma
+
+# The Gaussian basis
+CLUSTER_COUNTS, HITS_PER_CLUSTER = (1, 3, 9, 27, 81), 3  # [tuned]
+MOST_CLUSTERED_HITS = 1500  # [derived] cost
+CLUSTER_BLUR = 0.5  # [tuned] scatter added to a cluster, in squared spacings of the draws
+WIDENING, NARROWING = 3.0, 2.0  # [tuned] of a Gaussian over its cluster, and over its density
+LONE_WIDTH, LONE_HITS = 4.0, 16  # [tuned] in spacings of the draws; hits with their own Gaussian
+NARROWEST = 1e-6  # [derived] keeps a covariance invertible
+# The expected change of the log odds by each kind of term, which sets its penalty
+LONE_SCALE, CLUSTER_SCALE, TERM_SCALE = 3.0, 1.3, 0.5  # [tuned]
+LONE_HITS_IF_NARROW, CLUSTER_SCALE_IF_NARROW = 4, 2.9  # [narrow]
+
+# The logistic regression
+BACKGROUND_HITS = 0.1  # [tuned] expected of all draws, far from every Gaussian
+MOST_ROWS, PILOT_ROWS, FINAL_ROWS = 40_000, 1500, 4000  # [derived] cost
+FAR_MISS = 0.05  # [tuned] the priority of a miss outside every Gaussian, in the pilot fit
+RESIDUAL_POWER, LEAST_RESIDUAL = 0.7, 1e-3  # [tuned] the priority of a row in the final fit
+NEWTON_STEPS, LONGEST_STEP = 25, 20.0  # [derived] cost; in log odds, against overflow
+HAZE = 0.2  # [narrow] lower probabilities are suppressed
+
+# The proposal
+POWERS = {"precision": 0.5, "hits": 0.8}  # [derived] 0.5 gives the least variance; 0.8 is [tuned]
+DEFENCE = {"precision": (0.15, 0.7), "hits": (0.1, 0.3)}  # [tuned] limits of the prior's share
+NARROW_DEFENCE = 0.2  # [narrow]
+CANDIDATES, PILOT_CANDIDATES = 8, 4096  # [derived] cost: for each draw, and to fit their mixture
+UNIFORM_CANDIDATES, EVEN_CANDIDATES = 0.25, 0.2  # [tuned] from the prior; from all Gaussians alike

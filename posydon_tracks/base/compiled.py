@@ -1,4 +1,4 @@
-"""Where numba keeps this package's compiled functions.
+"""numba's `njit`, with a store of our own for the compiled functions.
 
 numba's own store fails on a read-only install and on a full quota, can hand a job the code for
 another processor when two save at once, and overlooks a change in a function that is called.
@@ -10,10 +10,10 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numba
-from numba.core import caching, config, dispatcher, serialize
+from numba.core import caching, config, serialize
 
 from posydon_tracks.base.cache_folder import cache_folder
 from posydon_tracks.base.checksums import checksum
@@ -21,7 +21,6 @@ from posydon_tracks.base.files import atomic_path
 
 _PACKAGE = Path(__file__).parents[1]
 _OWN_IMPORT = re.compile(rb"(?m)^from posydon_tracks\.([\w.]+) import ([\w, ]*)")
-_stock_enable_caching = dispatcher.Dispatcher.enable_caching
 
 
 class _Store:
@@ -104,13 +103,14 @@ def _read(source: Path) -> tuple[bytes, list[Path]]:
     return checksum(text).encode(), [path for path in dict.fromkeys(imported) if path.is_file()]
 
 
-def _enable_caching(self: Any) -> None:
-    source = Path(self.py_func.__code__.co_filename)
-    if source.is_relative_to(_PACKAGE):
-        _with_imports(source)  # Now, in case the files are edited before the first call.
-        self._cache = _Cache(self.py_func)
-    else:
-        _stock_enable_caching(self)
+def njit(*, cache: Literal[True], **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Compile a function as `numba.njit` does, and cache it in our store."""
 
+    def decorate(function: Callable[..., Any]) -> Any:
+        # Now, in case the files are edited before the first call.
+        _with_imports(Path(function.__code__.co_filename))
+        compiled = numba.njit(**options)(function)
+        compiled._cache = _Cache(function)
+        return compiled
 
-dispatcher.Dispatcher.enable_caching = _enable_caching  # type: ignore[method-assign]
+    return decorate

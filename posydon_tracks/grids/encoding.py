@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.columns import COLUMNS, MASS_1, OFF, ON_ABOVE, PERIOD, Kind, of_kind
 
 _NO_VALUE = 1e98  # MESA writes +-1e99 for "none"

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.columns import (
     LG_FAINT,
     MASS_1,

@@ -6,8 +6,8 @@ as knots, between which the logarithm is straight, and it is these that move the
 """
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.columns import LG_FAINT
 from posydon_tracks.tracks.between_rows import mean_rate
 

@@ -7,8 +7,8 @@ each has kept other rows of that path. So a long step is bent through those that
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.columns import LG_OVERFLOW, ON_ABOVE, OVERFLOWS, RATE, TIME, positions
 from posydon_tracks.tracks.between_rows import rows_at
 from posydon_tracks.tracks.constrain import constrain

@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.grids.flicker import averaged_flicker
 from posydon_tracks.grids.mass_budget import MassBudget, likeliest_mass, mass_budget
 from posydon_tracks.grids.rate_curves import STEEP, rate_curve, shares_moved

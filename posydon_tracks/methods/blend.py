@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.methods import tuning
 from posydon_tracks.methods.shapes import TrackShapes
 from posydon_tracks.methods.warp import match_rows

@@ -1,8 +1,8 @@
 """Greedy changepoints of one quantity, and their blend over several tracks."""
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.columns import OFF, ON_ABOVE, TIME
 
 

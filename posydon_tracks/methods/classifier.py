@@ -6,9 +6,9 @@ across one of them count as far away.
 """
 
 import numpy as np
-from numba import njit
 from scipy.spatial import KDTree
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.grids.space import Space
 from posydon_tracks.methods import tuning

@@ -1,8 +1,8 @@
 """The common-envelope data and the values at helium depletion, from a track's own neighbours."""
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.grids.final_values import ENVELOPE_VALUES, STAR_VALUES
 from posydon_tracks.methods import tuning
 

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from posydon_tracks.base.compiled import njit
 
 _REORDER = {"reassoc", "contract", "arcp"}
 

@@ -5,9 +5,9 @@ values are kriged over the final core mass, mass and spin of all stars in the gr
 """
 
 import numpy as np
-from numba import njit
 from scipy.spatial import KDTree
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.grids.final_values import NO_REMNANT, REMNANT_VALUES, FinalValues
 from posydon_tracks.methods import tuning
 from posydon_tracks.methods.kriging import covariances, fading, kriging_weights

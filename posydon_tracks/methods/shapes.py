@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.grids.grid import Grid
 from posydon_tracks.methods import tuning
 from posydon_tracks.methods.kriging import squared_distance

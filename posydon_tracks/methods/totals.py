@@ -4,8 +4,8 @@ These totals are smoother across the grid than any single step, and so better pr
 """
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.methods import tuning
 from posydon_tracks.methods.shapes import (
     LIFETIME,

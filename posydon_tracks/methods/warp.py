@@ -10,8 +10,8 @@ the inner loops are long enough for vector instructions.
 """
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.methods import tuning
 from posydon_tracks.methods.shapes import IS_ON, TrackShapes
 

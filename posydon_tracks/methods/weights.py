@@ -7,8 +7,8 @@ counts as noisy, so that tracks of different shapes are not averaged.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.methods import tuning
 from posydon_tracks.methods.kriging import covariances, fading, kriging_weights, squared_distance
 from posydon_tracks.methods.shapes import N_TOTALS, TrackShapes

@@ -6,10 +6,10 @@ Msun/yr. All arguments broadcast.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from posydon_tracks.base.arrays import Floats
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.constants import MSUN, RSUN, YEAR, C, G, log_temperature
 
 NS_RADIUS = 12.5e5

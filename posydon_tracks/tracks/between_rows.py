@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.columns import LG_OVERFLOW, OFF, ON_ABOVE, Kind, of_kind
 from posydon_tracks.physics.constants import LN10
 

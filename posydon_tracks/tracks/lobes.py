@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.accretion import roche_lobe_fraction
 from posydon_tracks.physics.columns import MASS_1, ON_ABOVE, OVERFLOWS, PERIOD, RATE, positions
 from posydon_tracks.physics.constants import LN10, separation_from_period

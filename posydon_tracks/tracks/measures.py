@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.base.errors import InputError
 from posydon_tracks.physics.columns import LG_OVERFLOW, ON_ABOVE, QUANTITIES
 from posydon_tracks.tracks.between_rows import time_above, transfer_totals

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
 from posydon_tracks.base.checks import require_number
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.physics.columns import DEPLETED, LG_OVERFLOW, ON_ABOVE, Kind, of_kind, positions
 from posydon_tracks.physics.constants import LN10
 from posydon_tracks.tracks import DEFAULT_TOLERANCE

@@ -9,9 +9,14 @@ import pytest
 
 from tests.environment import ROOT
 
-CALLED = "from numba import njit\n@njit(cache=True)\ndef inner(x):\n    return x + {}\n"
+CALLED = """
+from posydon_tracks.base.compiled import njit
+@njit(cache=True)
+def inner(x):
+    return x + {}
+"""
 CALLER = """
-from numba import njit
+from posydon_tracks.base.compiled import njit
 from posydon_tracks.called import inner
 @njit(cache=True)
 def outer(x):
@@ -52,3 +57,9 @@ def test_a_full_quota_and_an_upgrade_of_a_called_function_give_the_new_value(pac
     (package / "called.py").write_text(CALLED.format(10))
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500));"
     assert job(package, full) == (22, False)
+
+
+def test_no_module_compiles_into_numbas_own_store():
+    sources = list(ROOT.glob("posydon_*/**/*.py"))
+    assert sources
+    assert not [path for path in sources if "from numba import njit" in path.read_text()]

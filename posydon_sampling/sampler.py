@@ -10,16 +10,17 @@ from threadpoolctl import ThreadpoolController
 from posydon_sampling.draws.record import BLOCK_SIZE, Draws, Record
 from posydon_sampling.draws.result import Result
 from posydon_sampling.proposals.adaptive import Adaptive
-from posydon_sampling.proposals.base import SMALLEST_GENERATION, Method, Proposal
+from posydon_sampling.proposals.base import Proposal, SamplingMethod
 from posydon_sampling.proposals.stroopwafel import Stroopwafel
+from posydon_sampling.proposals.tuning import SMALLEST_GENERATION
 from posydon_tracks.base.arrays import Floats
 from posydon_tracks.base.checks import require_fraction, require_known, require_whole
 from posydon_tracks.base.errors import InputError
 
-METHODS: dict[str, type[Method]] = {
+METHODS: dict[str, type[SamplingMethod]] = {
     "adaptive": Adaptive,
     "stroopwafel": Stroopwafel,
-    "prior": Method,
+    "prior": SamplingMethod,
 }
 DEFAULT_METHOD = "adaptive"
 GOALS = ("precision", "hits")

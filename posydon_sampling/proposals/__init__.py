@@ -1,1 +1,1 @@
-"""Ways to choose where to draw next, interchangeable behind `base.Method`."""
+"""Ways to choose where to draw next, interchangeable behind `base.SamplingMethod`."""

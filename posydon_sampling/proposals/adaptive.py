@@ -8,7 +8,7 @@ from scipy.stats import qmc
 from posydon_sampling.draws.picking import subsample
 from posydon_sampling.draws.record import Record
 from posydon_sampling.proposals import tuning
-from posydon_sampling.proposals.base import Method, Proposal
+from posydon_sampling.proposals.base import Proposal, SamplingMethod
 from posydon_sampling.proposals.forecast import forecast_worth
 from posydon_sampling.proposals.gaussian_basis import Heights
 from posydon_sampling.proposals.hit_probability import HitProbability
@@ -19,7 +19,7 @@ TINY = 1e-200
 
 
 @dataclass(frozen=True)
-class Adaptive(Method):
+class Adaptive(SamplingMethod):
     """Refits a model of each target every generation, and always keeps some prior draws."""
 
     def efficiency(self, known: Record, positions: Floats) -> Floats:
@@ -53,7 +53,9 @@ class Adaptive(Method):
 class Region:
     """A density that follows one model, and a Gaussian mixture that resembles it."""
 
-    def __init__(self, model: HitProbability, method: Method, rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: HitProbability, method: SamplingMethod, rng: np.random.Generator
+    ) -> None:
         self.model, self.power = model, tuning.POWERS[method.goal]
         self.mixture = np.full(len(model.basis), 1 / len(model.basis))
         self.total = 1.0

@@ -14,7 +14,7 @@ Proposal = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True)
-class Method:
+class SamplingMethod:
     """Plain Monte Carlo, and the base of the methods that learn.
 
     A method keeps no state: each answer follows from the record that it is shown.

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from scipy.stats import truncnorm
 
 from posydon_sampling.draws.record import Record
-from posydon_sampling.proposals.base import SMALLEST_GENERATION, Method, Proposal
+from posydon_sampling.proposals.base import SMALLEST_GENERATION, Proposal, SamplingMethod
 from posydon_tracks.base.arrays import Floats
 
 KAPPA = 2.0
@@ -53,7 +53,7 @@ class Gaussians:
 
 
 @dataclass(frozen=True)
-class Stroopwafel(Method):
+class Stroopwafel(SamplingMethod):
     """The paper's method, with weights that are final when drawn.
 
     Such weights cannot lean on the exploration to cover what the Gaussians miss, so the

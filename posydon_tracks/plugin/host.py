@@ -36,10 +36,9 @@ RELIED_ON = {
     "popsyn.binarypopulation:PopulationManager": "binary_generator draw_initial_binary",
     "popsyn.defaults": "default_kwargs",
     "popsyn.io": "binarypop_kwargs_from_ini simprop_kwargs_from_ini",
-    "popsyn.norm_pop": "get_pdf get_IMF_pdf get_mass_ratio_pdf",
     "utils.common_functions": """CO_radius convert_metallicity_to_string flip_stars
-        get_binary_state_and_event_and_mt_case infer_star_state orbital_separation_from_period
-        set_binary_to_failed spin_stable_mass_transfer""",
+        get_binary_state_and_event_and_mt_case infer_star_state set_binary_to_failed
+        spin_stable_mass_transfer""",
     "utils.limits_thresholds": "LG_MTRANSFER_RATE_THRESHOLD RL_RELATIVE_OVERFLOW_THRESHOLD",
     "utils.posydonerror": "GridError POSYDONError",
     "utils.posydonwarning": "Catch_POSYDON_Warnings",

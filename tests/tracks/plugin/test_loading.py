@@ -31,18 +31,19 @@ def test_we_check_exactly_the_keys_that_a_step_takes():
 
 
 @needs_posydon
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"end_stat": "track"}, "HMS_HMS_TrackStep: 'end_stat'. Did you mean 'end_state'"),
-        ({"stop_method": "stop_at_condition", "stop_var_name": "mas", "stop_value": 1}, "'mas'"),
-    ],
-)
-def test_a_mistake_in_a_step_is_named_before_its_grid_is_looked_for(tmp_path, options, message):
-    properties = properties_with(tmp_path, "step_HMS_HMS", **options)
+def test_a_misspelt_key_is_named_before_the_grid_is_looked_for(tmp_path):
+    properties = properties_with(tmp_path, "step_HMS_HMS", end_stat="track")
     properties.set_path("HMS_HMS_path", str(tmp_path))
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=r"HMS_HMS_TrackStep: 'end_stat'\. Did you mean"):
         properties.load_steps(metallicity=1.0)
+
+
+@needs_grids
+def test_a_column_to_stop_on_has_to_be_in_the_grid(tmp_path):
+    stop = {"stop_method": "stop_at_condition", "stop_var_name": "mas", "stop_value": 1}
+    properties = properties_with(tmp_path, "step_CO_HeMS", **stop)
+    with pytest.raises(InputError, match="grid: 'mas'"):
+        properties.load_a_step("step_CO_HeMS", properties.kwargs["step_CO_HeMS"], metallicity=1.0)
 
 
 @needs_posydon

@@ -31,6 +31,7 @@ RELIED_ON = {
     "binary_evol.simulationproperties:SimulationProperties": """kwargs all_hooks_classes
         all_step_names steps_loaded end_events default_grid_paths grids_Hrich grids_strippedHe""",
     "grids.SN_MODELS": "SN_MODELS get_SN_MODEL_NAME",
+    "interpolation.IF_interpolation": "IFInterpolator",
     "popsyn.binarypopulation": "HISTORY_MIN_ITEMSIZE ONELINE_MIN_ITEMSIZE saved_ini_parameters",
     "popsyn.binarypopulation:BinaryPopulation": "kwargs manager RNG entropy JOB_ID comm rank size",
     "popsyn.binarypopulation:PopulationManager": "binary_generator draw_initial_binary",

@@ -14,6 +14,7 @@ from posydon_tracks.model.cache import cached_model
 from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, TIME
 from posydon_tracks.plugin.history import current_row, truncate_histories
 from posydon_tracks.plugin.host import GET_DATA
+from posydon_tracks.plugin.supernova_models import skip_unread_models
 
 
 class StockEndState(MesaGridStep):
@@ -43,6 +44,7 @@ class StockEndState(MesaGridStep):
         """Return how long POSYDON has the phase last, in yr, and its interpolation class."""
         if self.interpolation_method == "nearest_neighbour":
             return self.get_final_MESA_step_time(), self.termination_flags[0]
+        skip_unread_models(self.binary.properties)
         return self.get_final_MESA_step_time(), self.classes["interpolation_class"]
 
     def take_stock_step(self, columns: tuple[str, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The supernova models that `run` spares POSYDON's interpolator."""
+"""The supernova models that POSYDON's interpolator is spared."""
 
 import numpy as np
 import pytest
@@ -13,13 +13,12 @@ pytestmark = [needs_interpolators, pytest.mark.filterwarnings("ignore")]
 def test_the_models_that_a_run_can_read_are_the_stock_ones(is_users):
     from posydon.grids.SN_MODELS import SN_MODELS, get_SN_MODEL_NAME
 
-    from posydon_sampling.plugin.supernova_models import skip_unread_models
+    from posydon_tracks.plugin.supernova_models import skip_unread_models
 
     properties = simulation(default_ini(), "CO_HeMS", tracks=False)
     step_class, options = properties.kwargs["step_SN"]
     options["mechanism"] = "Fryer+12-rapid"
     properties.step_SN = print if is_users else step_class(**options)
-    properties.all_step_names = ["step_CO_HeMS", "step_SN"]
     read = list(SN_MODELS) if is_users else [get_SN_MODEL_NAME(vars(properties.step_SN))]
     step = properties.step_CO_HeMS
     initial = np.sqrt([step.m1_max * 5, step.m2_max * step.m2_min, step.p_max * 1])

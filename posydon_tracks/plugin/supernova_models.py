@@ -6,6 +6,7 @@ from typing import Any
 from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.SN.step_SN import StepSN
 from posydon.grids.SN_MODELS import SN_MODELS, get_SN_MODEL_NAME
+from posydon.interpolation.IF_interpolation import IFInterpolator
 
 from posydon_tracks.ini.enable import STOCK_MODULE, TRACK_MODULE
 
@@ -14,12 +15,13 @@ _CLASSES_READ = ("interpolation_class", "mt_history")
 
 def skip_unread_models(properties: SimulationProperties) -> None:
     """Reduce the interpolator of each loaded grid step, but for the user's own steps."""
-    steps = [getattr(properties, name) for name in properties.all_step_names]
+    steps = [getattr(properties, name, None) for name in properties.kwargs]
     read = {get_SN_MODEL_NAME(vars(step)) for step in steps if isinstance(step, StepSN)}
     # A supernova step of the user's own might read any of them.
     unread = SN_MODELS.keys() - read if read else set()
     for step in steps:
-        if type(step).__module__ in (STOCK_MODULE, TRACK_MODULE) and getattr(step, "_Interp", None):
+        is_whole = isinstance(getattr(step, "_Interp", None), IFInterpolator)
+        if is_whole and type(step).__module__ in (STOCK_MODULE, TRACK_MODULE):
             step._Interp = _ReducedInterpolator(step._Interp, unread)
 
 

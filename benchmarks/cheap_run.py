@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.run import run_metallicities
-from posydon_sampling.driver.simulator import Outcomes, summary_type
-from posydon_sampling.studies.config import RunConfig
-from posydon_tracks.base.errors import InputError
+from posydon_sampling.core.record import Draws
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.run import run_metallicities
+from posydon_sampling.run.simulator import Outcomes, summary_type
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
 
 RADIUS = 0.15

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.grid_files import Run, write_grid
-from posydon_tracks.physics.columns import OFF
-from posydon_tracks.tracks.thinning import rows_to_keep
+from posydon_tracks.common.physics.columns import OFF
+from posydon_tracks.interpolation.tracks.thinning import rows_to_keep
 
 DEMO_FOLDER = Path(__file__).resolve().parents[1] / "posydon_tracks" / "data"
 MASS_RATIOS = (0.45, 0.9)

@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from posydon_tracks.tracks.constrain import make_increasing
+from posydon_tracks.interpolation.tracks.constrain import make_increasing
 
 RELEASED_ERROR = 0.1
 _TABLES = ("binary_history", "history1", "history2")

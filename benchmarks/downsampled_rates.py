@@ -12,10 +12,10 @@ from benchmarks.common import argument_parser, use_standin
 from benchmarks.downsample import downsample_grid
 from posydon_tracks import TrackInterpolator, Tracks, read_grid
 from posydon_tracks.commands.demo import DATA as BUNDLED
-from posydon_tracks.grids.encoding import without_sentinels
-from posydon_tracks.grids.runs import RunReader
-from posydon_tracks.tracks.measures import LG_RATES, times_above, track_errors
-from posydon_tracks.validation import MIN_TRUE_ROWS
+from posydon_tracks.interpolation.grids.encoding import without_sentinels
+from posydon_tracks.interpolation.grids.runs import RunReader
+from posydon_tracks.interpolation.tracks.measures import LG_RATES, times_above, track_errors
+from posydon_tracks.interpolation.validation import MIN_TRUE_ROWS
 
 
 def rows_as_written(path: Path, columns: tuple[str, ...], initial: np.ndarray) -> Tracks:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import argument_parser, empty_folder, use_standin
-from posydon_sampling.driver.run import run_metallicities
 from posydon_sampling.population import read_population
-from posydon_sampling.studies.config import OPTIONS_SECTION
-from posydon_sampling.studies.enable import enable_sampling
+from posydon_sampling.run.config import OPTIONS_SECTION
+from posydon_sampling.run.enable import enable_sampling
+from posydon_sampling.run.run import run_metallicities
 from posydon_sampling.targets import Targets
 from posydon_tracks.ini import IniFile
 

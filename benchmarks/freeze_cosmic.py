@@ -7,8 +7,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from benchmarks.common import argument_parser
 from benchmarks.sampling_targets import FROZEN, LEVELS
+from posydon_sampling.core.picking import pick_systematically
 from posydon_sampling.cosmic_simulator import CosmicSimulator
-from posydon_sampling.draws.picking import pick_systematically
 from posydon_sampling.priors.prior import Prior
 
 TARGETS = ("DCO", "LMXB")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from posydon_tracks.base.files import atomic_path
-from posydon_tracks.physics.columns import COLUMNS
+from posydon_tracks.common.files import atomic_path
+from posydon_tracks.common.physics.columns import COLUMNS
 
 
 class Run(NamedTuple):

@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.common import argument_parser
-from posydon_sampling.draws.record import Draws, Record
-from posydon_sampling.draws.result import Result
-from posydon_sampling.jobs.draw_queue import SingleJob
-from posydon_sampling.jobs.job_array import ArrayTask
+from posydon_sampling.core.record import Draws, Record
+from posydon_sampling.core.result import Result
 from posydon_sampling.priors.prior import DEFAULT_INI_OPTIONS
-from posydon_sampling.studies.config import RunConfig
-from posydon_sampling.studies.settings import SamplingSettings
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.draw_queue import SingleJob
+from posydon_sampling.run.job_array import ArrayTask
+from posydon_sampling.run.settings import SamplingSettings
 
 N_TASKS = 50
 # Three tilted islands of unequal size in the cube, in which half of the binaries hit.

@@ -16,10 +16,10 @@ import pandas as pd
 from benchmarks.common import argument_parser, empty_folder, use_standin
 from benchmarks.downsample import downsample_data
 from benchmarks.standin_steps import FOLDERS
+from posydon_tracks.common.physics.states import NS_OR_BH
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import enable_tracks
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
-from posydon_tracks.physics.states import NS_OR_BH
 
 
 def evolve_all(ini: IniFile, n: int) -> pd.DataFrame:

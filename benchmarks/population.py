@@ -10,17 +10,17 @@ import pandas as pd
 from benchmarks import toy_posydon
 from benchmarks.common import argument_parser, run_stock_job, use_standin
 from benchmarks.toy_posydon import toy_ini
-from posydon_sampling.draws.record import Record
-from posydon_sampling.draws.result import Result
-from posydon_sampling.jobs.draw_queue import SingleJob
+from posydon_sampling.core.record import Record
+from posydon_sampling.core.result import Result
 from posydon_sampling.population import read_population
-from posydon_sampling.studies.config import OPTIONS_SECTION, RunConfig
-from posydon_sampling.studies.enable import enable_sampling
-from posydon_sampling.studies.streams import reseed
+from posydon_sampling.run.config import OPTIONS_SECTION, RunConfig
+from posydon_sampling.run.draw_queue import SingleJob
+from posydon_sampling.run.enable import enable_sampling
+from posydon_sampling.run.streams import reseed
 from posydon_sampling.targets import Target
+from posydon_tracks.common.populations.weights import weights_per_solar_mass
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import enable_tracks
-from posydon_tracks.populations.weights import weights_per_solar_mass
 
 FAILING, BINARY_FRACTION = 0.05, 0.7
 

@@ -87,7 +87,7 @@ def random_binaries(grid: Any, n: int, seed: int) -> np.ndarray:
 
 def phase_tracks(binaries: list[Any], columns: tuple[str, ...]) -> Any:
     """Return the rows that one step added to each binary's history, as `Tracks`."""
-    from posydon_tracks.tracks.table import Tracks
+    from posydon_tracks.interpolation.tracks.table import Tracks
 
     def history(binary: Any, column: str) -> list:
         owner = {"S1_": binary.star_1, "S2_": binary.star_2}.get(column[:3])

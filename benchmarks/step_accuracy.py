@@ -15,12 +15,16 @@ from benchmarks.common import argument_parser, use_standin
 from benchmarks.downsample import downsample_grid
 from benchmarks.standin_steps import FOLDERS, make_binary, phase_tracks, simulation, take_step
 from posydon_tracks import TrackInterpolator, Tracks
-from posydon_tracks.grids.final_values import STAR_VALUES
-from posydon_tracks.grids.mass_budget import imbalance
-from posydon_tracks.grids.psygrid import read_grid
-from posydon_tracks.tracks.measures import track_errors
-from posydon_tracks.validation import MIN_TRUE_ROWS
-from posydon_tracks.validation.end_states import end_errors, ends_of_nodes, summarise_ends
+from posydon_tracks.interpolation.grids.final_values import STAR_VALUES
+from posydon_tracks.interpolation.grids.mass_budget import imbalance
+from posydon_tracks.interpolation.grids.psygrid import read_grid
+from posydon_tracks.interpolation.tracks.measures import track_errors
+from posydon_tracks.interpolation.validation import MIN_TRUE_ROWS
+from posydon_tracks.interpolation.validation.end_states import (
+    end_errors,
+    ends_of_nodes,
+    summarise_ends,
+)
 
 REMNANT = "S1_SN_MODEL_v2_01_"
 MEASURES = ["area", "hr_distance", "overflow_time", "transferred_mass"]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.grid_files import Run
-from posydon_tracks.physics.columns import COLUMNS, OFF, Kind
-from posydon_tracks.physics.constants import log_temperature, separation_from_period
+from posydon_tracks.common.physics.columns import COLUMNS, OFF, Kind
+from posydon_tracks.common.physics.constants import log_temperature, separation_from_period
 
 LOW = np.array([np.log10(8.0), 0.2, 0.0])  # log M1, q, log P
 HIGH = np.array([np.log10(40.0), 0.95, 3.6])

@@ -6,13 +6,13 @@ import numpy as np
 
 from benchmarks.common import argument_parser
 from posydon_tracks.commands.demo import DATA as BUNDLED
-from posydon_tracks.grids.grid import Grid
-from posydon_tracks.grids.psygrid import read_grid
-from posydon_tracks.methods import DEFAULT_METHOD
-from posydon_tracks.model.interpolator import TrackInterpolator
-from posydon_tracks.tracks.between_rows import time_above
-from posydon_tracks.tracks.table import Tracks
-from posydon_tracks.validation import Validation, validate
+from posydon_tracks.interpolation.grids.grid import Grid
+from posydon_tracks.interpolation.grids.psygrid import read_grid
+from posydon_tracks.interpolation.methods import DEFAULT_METHOD
+from posydon_tracks.interpolation.model.interpolator import TrackInterpolator
+from posydon_tracks.interpolation.tracks.between_rows import time_above
+from posydon_tracks.interpolation.tracks.table import Tracks
+from posydon_tracks.interpolation.validation import Validation, validate
 
 PEERS = ["changepoint", "nearest"]
 MEASURES = ["area", "hr_distance", "overflow_time", "transferred_mass", "mass_balance"]

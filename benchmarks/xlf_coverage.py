@@ -11,7 +11,7 @@ from benchmarks.xlf_snapshots import LEVELS, verdicts, with_standard_error
 from benchmarks.xray_simulator import N_DIM, Simulator, draw
 from posydon_sampling import sample
 from posydon_tracks import TrackInterpolator, luminosity_function
-from posydon_tracks.tracks import DEFAULT_TOLERANCE
+from posydon_tracks.interpolation.tracks import DEFAULT_TOLERANCE
 
 N = 2000
 

@@ -11,12 +11,12 @@ import pandas as pd
 from benchmarks.common import argument_parser, use_standin
 from benchmarks.xlf_snapshots import DURATION, LEVELS, sigmas, with_errors, with_standard_error
 from posydon_sampling import run_population
-from posydon_sampling.studies.enable import enable_sampling
+from posydon_sampling.run.enable import enable_sampling
 from posydon_tracks import XrayModel, luminosity_function, weights_per_solar_mass
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
-from posydon_tracks.tracks import DEFAULT_TOLERANCE
+from posydon_tracks.interpolation.tracks import DEFAULT_TOLERANCE
 
 BRIGHT = {
     "kind": "XRB",

@@ -13,7 +13,7 @@ from benchmarks.population_file import sampling_columns, write_population
 from benchmarks.xray_simulator import N_DIM, Simulator, draw
 from posydon_sampling import sample
 from posydon_tracks import TimeSeries, TrackInterpolator, luminosity_function, xray_luminosity
-from posydon_tracks.tracks import DEFAULT_TOLERANCE
+from posydon_tracks.interpolation.tracks import DEFAULT_TOLERANCE
 
 DURATION = 1e8
 LEVELS = 10.0 ** np.arange(36, 41)

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from posydon_tracks import TrackInterpolator, Tracks
-from posydon_tracks.physics.accretion import roche_lobe_fraction
-from posydon_tracks.physics.columns import LG_OVERFLOW
-from posydon_tracks.physics.constants import period_from_separation, separation_from_period
+from posydon_tracks.common.physics.accretion import roche_lobe_fraction
+from posydon_tracks.common.physics.columns import LG_OVERFLOW
+from posydon_tracks.common.physics.constants import period_from_separation, separation_from_period
 
 N_DIM = 6
 _MAIN_SEQUENCE = "H-rich_Core_H_burning"

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from posydon_sampling.priors.prior import Prior
 from posydon_sampling.targets import Targets
-from posydon_tracks.base.arrays import Floats
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.arrays import Floats
+from posydon_tracks.common.errors import InputError
 
 METALLICITY = 0.00142
 LAST_AGE_MYR = 13_700.0

@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from numpy.typing import ArrayLike
 
-from posydon_sampling.draws.report import effective_text, rate_text
-from posydon_sampling.draws.result import Result
+from posydon_sampling.core.report import effective_text, rate_text
+from posydon_sampling.core.result import Result
 from posydon_sampling.population import SampledPopulation
-from posydon_tracks.base.checks import require_known
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.weighted_sum import FEWEST_EFFECTIVE, effective_size
+from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.weighted_sum import FEWEST_EFFECTIVE, effective_size
 from posydon_tracks.plots.style import COLOURS, GREY, axes, dress, new_figure, plain_ticks
 
 _LOGARITHMIC = ("S1_mass", "S2_mass", "orbital_period", "separation")

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from posydon_sampling.draws.result import Result
+from posydon_sampling.core.result import Result
 from posydon_sampling.priors.prior import unmarked
-from posydon_tracks.base.checks import require_known
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike
+from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.files import PathLike
+from posydon_tracks.common.physics.birth import ALL_STARS, MASS_FUNCTIONS, BirthDistribution
+from posydon_tracks.common.populations.contents import KEEP_ALL, Contents, read_contents
+from posydon_tracks.common.populations.tables import is_needed_for_weights, require_columns
 from posydon_tracks.ini.stock_sections import POPULATION_KEYS
-from posydon_tracks.physics.birth import ALL_STARS, MASS_FUNCTIONS, BirthDistribution
-from posydon_tracks.populations.contents import KEEP_ALL, Contents, read_contents
-from posydon_tracks.populations.tables import is_needed_for_weights, require_columns
 
 HIT_PREFIX = "sampling_hit_"
 LIKELIHOOD_PREFIX = "sampling_likelihood_"

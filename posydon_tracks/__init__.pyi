@@ -1,12 +1,12 @@
-from .base.errors import InputError as InputError
-from .grids.psygrid import read_grid as read_grid
-from .histories.time_series import TimeSeries as TimeSeries
-from .model.interpolator import TrackInterpolator as TrackInterpolator
-from .populations.weights import weights_per_solar_mass as weights_per_solar_mass
-from .tracks.table import Tracks as Tracks
-from .validation import validate as validate
-from .xrays.emission import XrayModel as XrayModel
-from .xrays.emission import xray_luminosity as xray_luminosity
-from .xrays.luminosity_function import luminosity_function as luminosity_function
+from .analysis.time_series import TimeSeries as TimeSeries
+from .analysis.xrays.emission import XrayModel as XrayModel
+from .analysis.xrays.emission import xray_luminosity as xray_luminosity
+from .analysis.xrays.luminosity_function import luminosity_function as luminosity_function
+from .common.errors import InputError as InputError
+from .common.populations.weights import weights_per_solar_mass as weights_per_solar_mass
+from .interpolation.grids.psygrid import read_grid as read_grid
+from .interpolation.model.interpolator import TrackInterpolator as TrackInterpolator
+from .interpolation.tracks.table import Tracks as Tracks
+from .interpolation.validation import validate as validate
 
 __version__: str

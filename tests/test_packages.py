@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import posydon_sampling
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 from tests.environment import POSYDON_SPEC, ROOT
 
 PACKAGES = ["posydon_tracks", "posydon_sampling"]
@@ -48,12 +48,17 @@ def test_each_part_imports_only_those_above_it_in_the_architecture_page():
     order = []
     for package in PACKAGES:
         section = page.split(f"## `{package}`")[1].split("\n## ")[0]
-        order += [(package, part) for part in re.findall(r"(?m)^\| `(\w+)(?:/|\.py)` ", section)]
+        parts = re.findall(r"(?m)^\| `([\w/]+?)(?:/|\.py)` ", section)
+        order += [f"{package}.{part.replace('/', '.')}." for part in parts]
+
+    def place(module):
+        return order.index(max((x for x in order if f"{module}.".startswith(x)), key=len))
+
     for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
-        own = path.relative_to(ROOT).with_suffix("").parts[:2]
-        if not own[1].startswith("__"):
-            used = set(re.findall(r"from (posydon_\w+)\.(\w+)", path.read_text()))
-            assert used <= set(order[: order.index(own) + 1]), path
+        if not path.stem.startswith("__") or path.parent.name not in (*PACKAGES, "interpolation"):
+            own = place(".".join(path.relative_to(ROOT).with_suffix("").parts))
+            for used in re.findall(r"from (posydon_\w+\.[\w.]+)", path.read_text()):
+                assert place(used) <= own, (path, used)
 
 
 def public_callables(package):

@@ -10,9 +10,9 @@ import pytest
 from benchmarks.cheap_run import BallSimulator, cheap_ini
 from benchmarks.toy_grid import toy_runs
 from posydon_sampling import read_population
-from posydon_sampling.driver.run import run_metallicities
-from posydon_sampling.jobs.job_array import ArrayTask
-from posydon_sampling.studies.config import RunConfig
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.job_array import ArrayTask
+from posydon_sampling.run.run import run_metallicities
 from posydon_tracks import TrackInterpolator
 
 STORED = Path(__file__).with_name("stored")

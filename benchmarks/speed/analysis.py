@@ -15,7 +15,7 @@ from benchmarks.speed.clock import in_new_process, megabytes, note, python_secon
 from benchmarks.speed.driver import cheap_run
 from posydon_sampling import Prior
 from posydon_tracks import TimeSeries, luminosity_function, weights_per_solar_mass
-from posydon_tracks.histories.chunks import CHUNK_ROWS
+from posydon_tracks.analysis.chunks import CHUNK_ROWS
 from posydon_tracks.ini.enable import enable_tracks
 
 CALLS = {

@@ -11,9 +11,9 @@ from benchmarks.cheap_run import BallSimulator, WideBallSimulator, cheap_ini
 from benchmarks.common import cpu_seconds, empty_folder, use_standin
 from benchmarks.driver import FILE, clocks
 from benchmarks.speed.clock import in_new_process, megabytes, note, report
-from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.run import run_metallicities
-from posydon_sampling.driver.simulator import Outcomes
+from posydon_sampling.core.record import Draws
+from posydon_sampling.run.run import run_metallicities
+from posydon_sampling.run.simulator import Outcomes
 
 DUMP_RATE = 2000  # binaries in one of POSYDON's batch files
 MOST_MERGED = 100_000

@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.common import cpu_seconds, empty_folder, use_standin
 from benchmarks.driver import FILE, new_ini, time_driver, time_stock
 from benchmarks.speed.clock import note, python_seconds, report
-from posydon_sampling.studies.enable import enable_sampling
+from posydon_sampling.run.enable import enable_sampling
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import enable_tracks
 

@@ -16,7 +16,7 @@ from benchmarks.speed.clock import in_new_process, note, python_seconds, report,
 from benchmarks.speed.first_use import first_use
 from benchmarks.standin_steps import make_binary, random_binaries, simulation
 from posydon_tracks import TrackInterpolator, validate
-from posydon_tracks.tracks.export import write_tracks
+from posydon_tracks.interpolation.tracks.export import write_tracks
 
 REAL_SHAPE, REAL_ROWS = (35, 20, 35), 100
 READ, COPY = "h5py reading the histories", "Copying the rows"

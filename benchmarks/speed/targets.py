@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.speed.clock import report, seconds
 from posydon_sampling import Targets
 from posydon_sampling.targets.kinds import KINDS
-from posydon_tracks.histories.columns import SIMULATED_COLUMNS
+from posydon_tracks.analysis.columns import SIMULATED_COLUMNS
 
 # What a user would write for the target XRB.
 QUERY = (

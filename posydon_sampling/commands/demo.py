@@ -15,10 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
+    from posydon_sampling.core.report import rate_text
+    from posydon_sampling.core.sampler import Sampler
     from posydon_sampling.cosmic_simulator import METALLICITY, CosmicSimulator
-    from posydon_sampling.draws.report import rate_text
-    from posydon_sampling.sampler import Sampler
-    from posydon_tracks.base.checks import require_known
+    from posydon_tracks.common.checks import require_known
 
     require_known(args.target, ("DCO", "BBH", "BHNS", "BNS", "XRB", "LMXB"), "demo target")
     sampler = Sampler(3, args.n, args.method, args.seed)

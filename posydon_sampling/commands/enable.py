@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_sampling.studies.enable import enable_sampling
-    from posydon_tracks.base.files import check_output
+    from posydon_sampling.run.enable import enable_sampling
+    from posydon_tracks.common.files import check_output
     from posydon_tracks.ini import IniFile
     from posydon_tracks.ini.missing import warn_of_missing
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from posydon_tracks.base.command_line import do_without_hdf5_locks
+from posydon_tracks.common.command_line import do_without_hdf5_locks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

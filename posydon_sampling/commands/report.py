@@ -22,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_sampling.draws.report import rate_text
+    from posydon_sampling.core.report import rate_text
     from posydon_sampling.population import read_population
-    from posydon_tracks.base.checks import require_known
+    from posydon_tracks.common.checks import require_known
 
     populations = read_population(args.population)
     output = args.output or Path(f"{args.population.stem}_report.png")
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _draw(population: "SampledPopulation", target: str | None, path: Path) -> list[Path]:
     from posydon_sampling import plots
-    from posydon_sampling.draws.report import effective_text, rate_text
+    from posydon_sampling.core.report import effective_text, rate_text
     from posydon_tracks.plots.style import figure_file
 
     # One target only: the likelihoods of several are not on one scale.

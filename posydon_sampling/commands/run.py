@@ -7,8 +7,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from posydon_tracks.base.command_line import do_without_hdf5_locks
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.command_line import do_without_hdf5_locks
+from posydon_tracks.common.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.singlestar import SingleStar, properties_massless_remnant
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
-from posydon_sampling.studies.config import RunConfig
-from posydon_sampling.studies.streams import KickGenerator, reseed
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.streams import KickGenerator, reseed
 
 FAILED_WITHOUT_ERROR = "A step marked the binary as FAILED."
 

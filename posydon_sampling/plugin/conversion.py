@@ -8,7 +8,7 @@ from posydon.binary_evol.binarystar import BINARYPROPERTIES, BinaryStar
 from posydon.binary_evol.singlestar import STARPROPERTIES
 from posydon.popsyn.binarypopulation import HISTORY_MIN_ITEMSIZE, ONELINE_MIN_ITEMSIZE
 
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 
 TEXT_WIDTHS = HISTORY_MIN_ITEMSIZE | ONELINE_MIN_ITEMSIZE
 _VECTORS = {"V_sys": "V_sys", "nearest_neighbour_distance": "NN_dist"}

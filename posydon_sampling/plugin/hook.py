@@ -20,11 +20,11 @@ from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.simulationproperties import EvolveHooks
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
-from posydon_sampling.jobs.draw_queue import DrawQueue
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.job import checked_sections, read_config, this_job
 from posydon_sampling.plugin.rows import binary_rows
-from posydon_tracks.base.errors import TimeOrderError
+from posydon_sampling.run.draw_queue import DrawQueue
+from posydon_tracks.common.errors import TimeOrderError
 
 _stock_evolve = BinaryPopulation.evolve
 

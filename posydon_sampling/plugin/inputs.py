@@ -7,8 +7,8 @@ import posydon
 from posydon.config import PATH_TO_POSYDON_DATA
 from posydon.utils.common_functions import convert_metallicity_to_string
 
-from posydon_tracks.base.checksums import checksum, file_checksum, source_checksum
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.checksums import checksum, file_checksum, source_checksum
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini.data_files import data_files
 from posydon_tracks.ini.file import Sections
 from posydon_tracks.plugin.host import GET_DATA

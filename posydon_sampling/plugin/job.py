@@ -12,16 +12,16 @@ from typing import Any
 from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
-from posydon_sampling.jobs.draw_queue import SingleJob
-from posydon_sampling.jobs.job_array import ArrayTask
 from posydon_sampling.plugin.inputs import posydon_inputs
 from posydon_sampling.priors.prior import marked
-from posydon_sampling.studies.config import RunConfig
-from posydon_sampling.studies.inputs import code_of, settings_of
-from posydon_sampling.studies.settings import SECTION, SamplingSettings, require_saved_masses
-from posydon_sampling.studies.streams import run_seed
-from posydon_tracks.base.checks import require_known
-from posydon_tracks.base.errors import InputError
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.draw_queue import SingleJob
+from posydon_sampling.run.inputs import code_of, settings_of
+from posydon_sampling.run.job_array import ArrayTask
+from posydon_sampling.run.settings import SECTION, SamplingSettings, require_saved_masses
+from posydon_sampling.run.streams import run_seed
+from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini.file import HOOKS, Sections
 from posydon_tracks.ini.mistakes import check_sections
 from posydon_tracks.ini.stock_sections import (

@@ -14,8 +14,8 @@ from posydon.popsyn.io import binarypop_kwargs_from_ini, simprop_kwargs_from_ini
 from posydon.utils.posydonerror import POSYDONError
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
-from posydon_sampling.studies.config import RunConfig
-from posydon_tracks.base.errors import InputError
+from posydon_sampling.run.config import RunConfig
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from posydon_tracks.plugin.host import GET_DATA

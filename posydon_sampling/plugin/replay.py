@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from posydon_sampling.driver.population_file import write_population
-from posydon_sampling.driver.replay import ReplayPlan
-from posydon_tracks.base.checks import require_whole
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike, check_output
+from posydon_sampling.replays.replay import ReplayPlan
+from posydon_sampling.run.population_file import write_population
+from posydon_tracks.common.checks import require_whole
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.files import PathLike, check_output
 from posydon_tracks.plugin.host import require_posydon
 
 logger = logging.getLogger(__name__)

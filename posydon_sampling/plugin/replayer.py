@@ -10,13 +10,13 @@ from posydon.binary_evol.binarystar import BINARYPROPERTIES, BinaryStar
 from posydon.binary_evol.simulationproperties import EvolveHooks
 from posydon.binary_evol.singlestar import STARPROPERTIES
 
-from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.replay import DENSE, DIFFERS
-from posydon_sampling.driver.replay_check import is_close, repeats, same_end
-from posydon_sampling.driver.simulator import Outcomes
+from posydon_sampling.core.record import Draws
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.simulator import PosydonSimulator
-from posydon_sampling.studies.config import RunConfig
+from posydon_sampling.replays.replay import DENSE, DIFFERS
+from posydon_sampling.replays.replay_check import is_close, repeats, same_end
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.simulator import Outcomes
 from posydon_tracks.ini import IniFile
 
 _END_STATES = ("state", "S1_state", "S2_state")

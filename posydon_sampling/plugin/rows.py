@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from posydon_tracks.base.arrays import Columns
-from posydon_tracks.histories.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
-from posydon_tracks.physics.columns import swap_stars
+from posydon_tracks.analysis.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
+from posydon_tracks.common.arrays import Columns
+from posydon_tracks.common.physics.columns import swap_stars
 
 _KNOWN = frozenset(SIMULATED_COLUMNS)
 

@@ -3,8 +3,8 @@
 from concurrent.futures import Executor
 from pathlib import Path
 
-from posydon_sampling.driver.run import run_metallicities
-from posydon_tracks.base.files import PathLike
+from posydon_sampling.run.run import run_metallicities
+from posydon_tracks.common.files import PathLike
 from posydon_tracks.ini import IniFile
 from posydon_tracks.plugin.host import require_posydon
 

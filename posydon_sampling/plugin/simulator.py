@@ -16,21 +16,21 @@ from posydon.popsyn.defaults import default_kwargs
 from posydon.utils.common_functions import set_binary_to_failed
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
-from posydon_sampling.draws.record import Draws
-from posydon_sampling.driver.pruning import Decision, decide, prunes, unknown_end
-from posydon_sampling.driver.simulator import Outcomes, summary_type
+from posydon_sampling.core.record import Draws
 from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.conversion import TEXT_WIDTHS, Converter
 from posydon_sampling.plugin.inputs import posydon_inputs
 from posydon_sampling.plugin.loading import load_population, unload
 from posydon_sampling.plugin.rows import binary_rows
-from posydon_sampling.studies.config import RunConfig
-from posydon_sampling.studies.settings import require_saved_masses
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.pruning import Decision, decide, prunes, unknown_end
+from posydon_sampling.run.settings import require_saved_masses
+from posydon_sampling.run.simulator import Outcomes, summary_type
 from posydon_sampling.targets import Targets
 from posydon_sampling.targets.user_function import FunctionError
-from posydon_tracks.base.errors import TimeOrderError
+from posydon_tracks.common.errors import TimeOrderError
+from posydon_tracks.common.physics.states import CUT_SHORT, ROWS_DROPPED
 from posydon_tracks.ini import IniFile
-from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
 
 LONGEST_ERROR = 300
 

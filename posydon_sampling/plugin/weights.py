@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from posydon_sampling.population import read_population, require_countable, wanted_population
-from posydon_tracks.base.files import require_room
+from posydon_tracks.common.files import require_room
 from posydon_tracks.plugin.host import require_posydon
 
 if TYPE_CHECKING:

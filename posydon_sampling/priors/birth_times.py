@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from posydon_tracks.base.arrays import Floats
-from posydon_tracks.base.checks import require_known, require_number
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.distributions import PiecewiseLinear
+from posydon_tracks.common.arrays import Floats
+from posydon_tracks.common.checks import require_known, require_number
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.distributions import PiecewiseLinear
 
 SCHEMES = (
     "burst",

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from posydon_sampling.priors.birth_times import birth_times
-from posydon_tracks.base.arrays import Floats
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.birth import (
+from posydon_tracks.common.arrays import Floats
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.birth import (
     KEPLER_FROM_SEPARATION,
     PERIOD_SCHEME,
     BirthDistribution,
     read_scheme,
 )
-from posydon_tracks.physics.constants import separation_from_period
+from posydon_tracks.common.physics.constants import separation_from_period
 
 # What POSYDON uses for a key that the ini leaves out.
 FALLBACK_OPTIONS: Mapping[str, Any] = {

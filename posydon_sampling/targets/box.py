@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from posydon_tracks.base.checks import is_number
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.columns import ALL_COLUMNS, TEXT_COLUMNS, unknown_column
-from posydon_tracks.histories.conditions import Clause
-from posydon_tracks.histories.intervals import Intervals
-from posydon_tracks.histories.rows import Histories
+from posydon_tracks.analysis.columns import ALL_COLUMNS, TEXT_COLUMNS, unknown_column
+from posydon_tracks.analysis.conditions import Clause
+from posydon_tracks.analysis.intervals import Intervals
+from posydon_tracks.analysis.rows import Histories
+from posydon_tracks.common.checks import is_number
+from posydon_tracks.common.errors import InputError
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(24)
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from posydon_tracks.base.arrays import Columns
-from posydon_tracks.base.errors import InputError, TimeOrderError
-from posydon_tracks.histories.rows import Column, Histories
-from posydon_tracks.physics.states import CUT_SHORT, ROWS_DROPPED
+from posydon_tracks.analysis.rows import Column, Histories
+from posydon_tracks.common.arrays import Columns
+from posydon_tracks.common.errors import InputError, TimeOrderError
+from posydon_tracks.common.physics.states import CUT_SHORT, ROWS_DROPPED
 
 
 class TargetRows(Histories):

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from posydon_tracks.base.arrays import Mask
-from posydon_tracks.base.checks import require_known
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.columns import STARS
-from posydon_tracks.histories.conditions import Condition
-from posydon_tracks.physics.constants import DONOR_MASS_EDGES
-from posydon_tracks.physics.states import NO_BINARY, NOT_LIVING, NS_OR_BH
+from posydon_tracks.analysis.columns import STARS
+from posydon_tracks.analysis.conditions import Condition
+from posydon_tracks.common.arrays import Mask
+from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.constants import DONOR_MASS_EDGES
+from posydon_tracks.common.physics.states import NO_BINARY, NOT_LIVING, NS_OR_BH
 
 ORBITING = ("detached", "RLO1", "RLO2")
 XRB_LIMITS = {

@@ -11,11 +11,8 @@ from posydon_sampling.targets import box
 from posydon_sampling.targets.histories import TargetRows, one_binary, whole_histories
 from posydon_sampling.targets.kinds import XRB_LIMITS, find_kind
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
-from posydon_tracks.base.arrays import Columns
-from posydon_tracks.base.checks import require_flag, require_known, require_number
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
-from posydon_tracks.histories.conditions import (
+from posydon_tracks.analysis.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
+from posydon_tracks.analysis.conditions import (
     FOR_LIVING_STARS,
     IN_A_BOUND_PAIR,
     Logic,
@@ -23,6 +20,9 @@ from posydon_tracks.histories.conditions import (
     parse,
     require_possible,
 )
+from posydon_tracks.common.arrays import Columns
+from posydon_tracks.common.checks import require_flag, require_known, require_number
+from posydon_tracks.common.errors import InputError
 
 MAX_TARGETS = 32
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from posydon_tracks.base.errors import InputError, TimeOrderError
-from posydon_tracks.histories.rows import Histories, Rows
+from posydon_tracks.analysis.rows import Histories, Rows
+from posydon_tracks.common.errors import InputError, TimeOrderError
 
 FunctionOrPath = str | Callable[[Any], Any]
 

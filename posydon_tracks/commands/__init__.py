@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from posydon_tracks.base.command_line import run_program
+from posydon_tracks.common.command_line import run_program
 
 COMMANDS = ("demo", "enable", "fit", "predict", "validate", "xlf", "plot")
 

@@ -21,11 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.grids.psygrid import read_grid
-    from posydon_tracks.model.interpolator import TrackInterpolator
+    from posydon_tracks.interpolation.grids.psygrid import read_grid
+    from posydon_tracks.interpolation.model.interpolator import TrackInterpolator
+    from posydon_tracks.interpolation.validation import validate
     from posydon_tracks.plots import plot_prediction
     from posydon_tracks.plots.style import figure_file
-    from posydon_tracks.validation import validate
 
     with figure_file(args.output, (13, 11)) as figure:
         print(

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.base.files import check_output
+    from posydon_tracks.common.files import check_output
     from posydon_tracks.ini import IniFile
     from posydon_tracks.ini.enable import enable_tracks, log_what_is_enabled
     from posydon_tracks.ini.missing import warn_of_missing

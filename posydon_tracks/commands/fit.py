@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from posydon_tracks.methods import DEFAULT_METHOD, METHODS
+from posydon_tracks.interpolation.methods import DEFAULT_METHOD, METHODS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.base.files import check_output
-    from posydon_tracks.base.hdf5 import protect_posydon_file
-    from posydon_tracks.model.interpolator import TrackInterpolator
+    from posydon_tracks.common.files import check_output
+    from posydon_tracks.common.hdf5 import protect_posydon_file
+    from posydon_tracks.interpolation.model.interpolator import TrackInterpolator
 
     check_output(args.output, args.grid)
     protect_posydon_file(args.output)

@@ -3,12 +3,12 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from posydon_tracks.model.interpolator import TrackInterpolator
+    from posydon_tracks.interpolation.model.interpolator import TrackInterpolator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _life(args: argparse.Namespace, figure: "Figure") -> None:
     """The masses, period, transfer rate and HR diagram of one binary of a population."""
-    from posydon_tracks.histories.time_series import TimeSeries
+    from posydon_tracks.analysis.time_series import TimeSeries
     from posydon_tracks.plots.life import LIFE_SIZE, life_axes, plot_life
 
     figure.set_size_inches(LIFE_SIZE)
@@ -57,7 +57,7 @@ def _track(args: argparse.Namespace, figure: "Figure") -> None:
     """A predicted track among its neighbours in the grid, and beside the truth."""
     import numpy as np
 
-    from posydon_tracks.grids.psygrid import read_grid
+    from posydon_tracks.interpolation.grids.psygrid import read_grid
     from posydon_tracks.plots import plot_prediction
 
     binary, truth = args.binary, None
@@ -93,9 +93,9 @@ def _classes(args: argparse.Namespace, figure: "Figure") -> None:
 
 def _errors(args: argparse.Namespace, figure: "Figure") -> None:
     """The distributions of the errors that `validate` sums up."""
-    from posydon_tracks.methods import METHODS
+    from posydon_tracks.interpolation.methods import METHODS
+    from posydon_tracks.interpolation.validation import validate
     from posydon_tracks.plots.interpolation import MEASURES, plot_errors
-    from posydon_tracks.validation import validate
 
     validation = validate(args.grid, args.validation, args.methods or tuple(METHODS))
     figure.set_size_inches(11, 6.5)
@@ -106,8 +106,8 @@ def _errors(args: argparse.Namespace, figure: "Figure") -> None:
 
 
 def _model(path: str) -> "TrackInterpolator":
-    from posydon_tracks.base.hdf5 import open_hdf5
-    from posydon_tracks.model.interpolator import TrackInterpolator
+    from posydon_tracks.common.hdf5 import open_hdf5
+    from posydon_tracks.interpolation.model.interpolator import TrackInterpolator
 
     with open_hdf5(path) as file:
         is_model = "format" in file.attrs

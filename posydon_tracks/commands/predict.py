@@ -20,11 +20,11 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
     from tqdm import tqdm
 
-    from posydon_tracks.base.files import check_output
-    from posydon_tracks.model.binaries import read_binaries
-    from posydon_tracks.model.interpolator import TrackInterpolator, warn_of_outsiders
-    from posydon_tracks.tracks.export import write_tracks
-    from posydon_tracks.tracks.table import Tracks
+    from posydon_tracks.common.files import check_output
+    from posydon_tracks.interpolation.model.binaries import read_binaries
+    from posydon_tracks.interpolation.model.interpolator import TrackInterpolator, warn_of_outsiders
+    from posydon_tracks.interpolation.tracks.export import write_tracks
+    from posydon_tracks.interpolation.tracks.table import Tracks
 
     check_output(args.output, args.model, args.binaries)
     model = TrackInterpolator.load(args.model)

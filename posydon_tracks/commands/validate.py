@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from posydon_tracks.methods import METHODS
+from posydon_tracks.interpolation.methods import METHODS
 
 _LEGEND = """\
 Errors are relative (0.01 is 1%), except hr_distance, overflow_time, transferred_mass and
@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from posydon_tracks.base.checks import require_known
-    from posydon_tracks.base.files import atomic_path, check_output
-    from posydon_tracks.validation import validate
+    from posydon_tracks.common.checks import require_known
+    from posydon_tracks.common.files import atomic_path, check_output
+    from posydon_tracks.interpolation.validation import validate
 
     if args.output:
         check_output(args.output, args.grid, args.validation or args.grid)

@@ -46,10 +46,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from contextlib import ExitStack
 
-    from posydon_tracks.base.errors import InputError
-    from posydon_tracks.base.files import atomic_path, check_output
-    from posydon_tracks.xrays.emission import XrayModel
-    from posydon_tracks.xrays.luminosity_function import luminosity_function
+    from posydon_tracks.analysis.xrays.emission import XrayModel
+    from posydon_tracks.analysis.xrays.luminosity_function import luminosity_function
+    from posydon_tracks.common.errors import InputError
+    from posydon_tracks.common.files import atomic_path, check_output
 
     if args.output and args.output.suffix.lower() != ".csv":
         raise InputError(f"-o takes a .csv table, not {args.output}; a picture goes to --plot.")

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini.file import IniFile
 from posydon_tracks.ini.history_columns import SELECTED_BINARY_COLUMNS, SELECTED_STAR_COLUMNS
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS, check_step_options

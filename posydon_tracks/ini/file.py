@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.base.files import PathLike, atomic_path, require_file
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.files import PathLike, atomic_path, require_file
 
 HOOKS = "extra_hooks"
 MAX_BYTES = 10_000_000

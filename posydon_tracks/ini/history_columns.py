@@ -1,6 +1,6 @@
 """The history columns that time series and X-rays read, and the ini line that selects each."""
 
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 
 SELECTED_BINARY_COLUMNS = (
     "state",

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from posydon_tracks.base.checks import require_known
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini.enable import GRID_SECTIONS, STOCK_MODULE, TRACK_MODULE, TRACK_STEPS
 from posydon_tracks.ini.file import HOOKS, IniFile, Sections
 from posydon_tracks.ini.imports import Import, imports

@@ -1,6 +1,6 @@
 """The names that the output sections of an ini file can list."""
 
-from posydon_tracks.physics.columns import COLUMNS
+from posydon_tracks.common.physics.columns import COLUMNS
 
 _GRIDS = ("HMS_HMS", "HMS_HMS_RLO", "CO_HMS_RLO", "CO_HeMS", "CO_HeMS_RLO")
 _CORE_EDGES = ("1cent", "10cent", "30cent", "pure_He_star_10cent")

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from posydon_tracks.base.checks import is_number, require_flag, require_known, require_number
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.methods import DEFAULT_METHOD, METHODS
-from posydon_tracks.tracks import DEFAULT_TOLERANCE
+from posydon_tracks.common.checks import is_number, require_flag, require_known, require_number
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.interpolation.methods import DEFAULT_METHOD, METHODS
+from posydon_tracks.interpolation.tracks import DEFAULT_TOLERANCE
 
 END_STATES = ("track", "posydon")
 TRACK_DEFAULTS: dict[str, Any] = {

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from posydon_tracks.base.checks import require_known, require_whole
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.checks import require_known, require_whole
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini.file import HOOKS, IniFile, Sections
 from posydon_tracks.ini.stock_values import POPULATION
 

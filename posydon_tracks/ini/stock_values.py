@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from posydon_tracks.base.checks import is_number, require_flag, require_known, require_number
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.birth import MASS_SCHEMES, PERIOD_SCHEME
+from posydon_tracks.common.checks import is_number, require_flag, require_known, require_number
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.birth import MASS_SCHEMES, PERIOD_SCHEME
 
 Rule = Callable[[Any, str], object]
 """Raises `InputError` for a bad value, given the value and its name."""

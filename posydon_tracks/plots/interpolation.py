@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 
-from posydon_tracks.base.checks import require_known
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.plots.style import COLOURS, DASHES, GREY, axes, dress, plain_ticks, shown
 
 if TYPE_CHECKING:
-    from posydon_tracks.model.interpolator import TrackInterpolator
-    from posydon_tracks.tracks.table import Tracks
-    from posydon_tracks.validation import Validation
+    from posydon_tracks.interpolation.model.interpolator import TrackInterpolator
+    from posydon_tracks.interpolation.tracks.table import Tracks
+    from posydon_tracks.interpolation.validation import Validation
 
 MEASURES = {
     "area": "Area error",

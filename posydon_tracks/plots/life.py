@@ -8,14 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posydon_tracks.base.checks import require_known
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.histories.chunks import binary_indices
-from posydon_tracks.histories.intervals import INSTANT
-from posydon_tracks.histories.rows import Histories
-from posydon_tracks.histories.time_series import TimeSeries
-from posydon_tracks.physics.columns import COLUMNS, LG_OVERFLOW, ON_ABOVE
-from posydon_tracks.physics.states import COMPACT, NOT_LIVING
+from posydon_tracks.analysis.chunks import binary_indices
+from posydon_tracks.analysis.intervals import INSTANT
+from posydon_tracks.analysis.rows import Histories
+from posydon_tracks.analysis.time_series import TimeSeries
+from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.columns import COLUMNS, LG_OVERFLOW, ON_ABOVE
+from posydon_tracks.common.physics.states import COMPACT, NOT_LIVING
 from posydon_tracks.plots.style import COLOURS, FAINTEST_RATE, GREY, axes, dress, new_figure, shown
 
 LIFE_SIZE = (10.5, 5.8)

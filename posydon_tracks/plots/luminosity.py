@@ -3,9 +3,9 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from posydon_tracks.base.checks import require_known
+from posydon_tracks.analysis.xrays.lifetimes import SPLITS
+from posydon_tracks.common.checks import require_known
 from posydon_tracks.plots.style import COLOURS, DASHES, GREY, axes, label
-from posydon_tracks.xrays.lifetimes import SPLITS
 
 _UNITS = {"per Msun/yr": r" per M$_\odot$/yr", "per Msun": r" per M$_\odot$"}
 _MOST_MARKS = 15

@@ -6,8 +6,8 @@ import numpy as np
 from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.singlestar import SingleStar
 
-from posydon_tracks.physics.constants import log_temperature
-from posydon_tracks.physics.states import COMPACT
+from posydon_tracks.common.physics.constants import log_temperature
+from posydon_tracks.common.physics.states import COMPACT
 
 # Every binary needs these `oneline` columns, also one that fails or never enters a grid.
 ONELINE_DEFAULTS = {

@@ -7,15 +7,15 @@ import numpy as np
 from posydon.binary_evol.singlestar import STARPROPERTIES
 from posydon.grids.SN_MODELS import SN_MODELS
 
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.grids.final_values import (
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.states import ENVELOPE_EVENTS
+from posydon_tracks.interpolation.grids.final_values import (
     ENVELOPE_VALUES,
     NO_REMNANT,
     REMNANT_VALUES,
     STAR_VALUES,
     FinalValues,
 )
-from posydon_tracks.physics.states import ENVELOPE_EVENTS
 
 _REMNANT_KEYS = ("state", "SN_type", *REMNANT_VALUES)
 _AT_HE_DEPLETION = STAR_VALUES[len(ENVELOPE_VALUES) :]

@@ -8,10 +8,10 @@ from posydon.binary_evol.binarystar import BINARYPROPERTIES
 from posydon.binary_evol.singlestar import STARPROPERTIES
 from posydon.utils.common_functions import CO_radius, spin_stable_mass_transfer
 
-from posydon_tracks.base.arrays import Columns
-from posydon_tracks.physics.accretion import eddington_rate, wind_capture_rate
-from posydon_tracks.physics.columns import OFF, ON_ABOVE, other_star
-from posydon_tracks.physics.states import COMPACT
+from posydon_tracks.common.arrays import Columns
+from posydon_tracks.common.physics.accretion import eddington_rate, wind_capture_rate
+from posydon_tracks.common.physics.columns import OFF, ON_ABOVE, other_star
+from posydon_tracks.common.physics.states import COMPACT
 from posydon_tracks.plugin.states import binary_states, star_states
 
 Row = dict[str, Any]

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from posydon.utils.limits_thresholds import (
     RL_RELATIVE_OVERFLOW_THRESHOLD,
 )
 
-from posydon_tracks.base.arrays import Columns
-from posydon_tracks.physics.columns import OFF, OVERFLOWS
-from posydon_tracks.physics.states import COMPACT
+from posydon_tracks.common.arrays import Columns
+from posydon_tracks.common.physics.columns import OFF, OVERFLOWS
+from posydon_tracks.common.physics.states import COMPACT
 
 _STATE_COLUMNS = (
     *("mass", "surface_h1", "center_h1", "center_he4", "center_c12"),

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import numpy as np
 from posydon.binary_evol.MESA.step_mesa import MesaGridStep
 
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.grids.grid import Grid
-from posydon_tracks.model.cache import cached_model
-from posydon_tracks.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, TIME
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.columns import BASIC_COLUMNS, COLUMNS, MASS_1, PERIOD, TIME
+from posydon_tracks.interpolation.grids.grid import Grid
+from posydon_tracks.interpolation.model.cache import cached_model
 from posydon_tracks.plugin.history import current_row, truncate_histories
 from posydon_tracks.plugin.host import GET_DATA
 from posydon_tracks.plugin.supernova_models import skip_unread_models

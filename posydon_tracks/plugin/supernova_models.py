@@ -15,7 +15,7 @@ _CLASSES_READ = ("interpolation_class", "mt_history")
 
 def skip_unread_models(properties: SimulationProperties) -> None:
     """Reduce the interpolator of each loaded grid step, but for the user's own steps."""
-    steps = [getattr(properties, name, None) for name in properties.kwargs]
+    steps: list[Any] = [getattr(properties, name, None) for name in properties.kwargs]
     read = {get_SN_MODEL_NAME(vars(step)) for step in steps if isinstance(step, StepSN)}
     # A supernova step of the user's own might read any of them.
     unread = SN_MODELS.keys() - read if read else set()

@@ -11,13 +11,17 @@ from posydon.binary_evol.singlestar import STARPROPERTIES
 from posydon.utils.common_functions import flip_stars
 from posydon.utils.posydonerror import GridError
 
-from posydon_tracks.base.arrays import Columns
-from posydon_tracks.base.checks import require_known
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.grids.grid import NO_TRACK_CLASS
+from posydon_tracks.common.arrays import Columns
+from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.columns import MASS_2, TIME
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS, check_step_options
-from posydon_tracks.model.interpolator import BEYOND_GRID_CLASS, POSYDON_CLASSES
-from posydon_tracks.physics.columns import MASS_2, TIME
+from posydon_tracks.interpolation.grids.grid import NO_TRACK_CLASS
+from posydon_tracks.interpolation.model.interpolator import BEYOND_GRID_CLASS, POSYDON_CLASSES
+from posydon_tracks.interpolation.tracks.cut import age_of_crossing, cut_at, strictly_inside, up_to
+from posydon_tracks.interpolation.tracks.pin import pin, start_at
+from posydon_tracks.interpolation.tracks.table import Tracks
+from posydon_tracks.interpolation.tracks.thinning import rows_to_keep
 from posydon_tracks.plugin import history
 from posydon_tracks.plugin.final_values import (
     forget_final_values,
@@ -26,10 +30,6 @@ from posydon_tracks.plugin.final_values import (
 )
 from posydon_tracks.plugin.states import final_event
 from posydon_tracks.plugin.stock_step import StockEndState
-from posydon_tracks.tracks.cut import age_of_crossing, cut_at, strictly_inside, up_to
-from posydon_tracks.tracks.pin import pin, start_at
-from posydon_tracks.tracks.table import Tracks
-from posydon_tracks.tracks.thinning import rows_to_keep
 
 _MOST_STRETCH = 1.5  # beyond the likely error of a lifetime, the grid cannot say what happens
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import toy_posydon
-from posydon_sampling.studies.config import RunConfig
-from posydon_sampling.studies.enable import enable_sampling
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.enable import enable_sampling
 from posydon_sampling.targets import Verdict
-from posydon_tracks.populations.tally import tally_columns
+from posydon_tracks.common.populations.tally import tally_columns
 
 
 def sampled_ini(target="DCO", settings=None, failing=0.0, **options):

@@ -7,7 +7,7 @@ import pytest
 
 from posydon_sampling.commands import main
 from posydon_sampling.cosmic_simulator import COLUMNS, STAR_STATES, CosmicSimulator, evolve_publicly
-from posydon_tracks.physics import states
+from posydon_tracks.common.physics import states
 
 
 def test_the_fast_route_gives_what_cosmics_public_interface_gives():

@@ -10,9 +10,9 @@ import pytest
 import posydon_sampling
 import posydon_tracks
 from benchmarks.cheap_run import BallSimulator, cheap_ini
-from posydon_sampling.driver.run import run_metallicities
-from posydon_sampling.studies import inputs
-from posydon_tracks.base.errors import InputError
+from posydon_sampling.run import inputs
+from posydon_sampling.run.run import run_metallicities
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini.enable import TRACK_MODULE
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -147,7 +147,7 @@ def test_a_second_run_in_one_session_uses_the_edited_code():
 @pytest.mark.parametrize(
     ("edited", "without_tracks", "with_tracks"),
     [
-        ("posydon_tracks/methods/blend.py", False, True),
+        ("posydon_tracks/interpolation/methods/blend.py", False, True),
         ("posydon_sampling/targets/kinds.py", True, True),
         ("posydon_sampling/plots.py", False, False),
     ],

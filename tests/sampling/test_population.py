@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.toy_posydon import RATE, mean_mass
-from posydon_sampling.jobs.draw_queue import SingleJob
 from posydon_sampling.population import read_population
-from posydon_sampling.studies.config import RunConfig
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.populations.tally import tally_columns
-from posydon_tracks.populations.weights import weights_per_solar_mass
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.draw_queue import SingleJob
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.populations.tally import tally_columns
+from posydon_tracks.common.populations.weights import weights_per_solar_mass
 from tests.sampling.populations import (
     oneline_table,
     sampled_ini,

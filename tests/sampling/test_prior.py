@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from posydon_sampling.priors.prior import DEFAULT_INI_OPTIONS, FALLBACK_OPTIONS, Prior
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 from tests.environment import default_ini, needs_posydon
 
 SEPARATION = {"orbital_scheme": "separation"}

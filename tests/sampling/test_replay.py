@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from posydon_sampling.driver.population_file import write_population as write_outcomes
-from posydon_sampling.driver.replay import ReplayPlan
-from posydon_sampling.driver.replay_check import repeats
-from posydon_sampling.driver.simulator import Outcomes, summary_type
-from posydon_sampling.jobs.draw_queue import SingleJob
+from posydon_sampling.replays.replay import ReplayPlan
+from posydon_sampling.replays.replay_check import repeats
+from posydon_sampling.run.draw_queue import SingleJob
+from posydon_sampling.run.population_file import write_population as write_outcomes
+from posydon_sampling.run.simulator import Outcomes, summary_type
 from posydon_tracks import weights_per_solar_mass
 from tests.sampling.populations import (
     oneline_table,

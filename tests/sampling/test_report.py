@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from posydon_sampling import Result, plots
 from posydon_sampling.commands import main
-from posydon_sampling.jobs.draw_queue import SingleJob
+from posydon_sampling.run.draw_queue import SingleJob
 from tests.sampling.populations import oneline_table, simulate_run, toy_config, write_population
 
 

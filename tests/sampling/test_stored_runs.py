@@ -9,12 +9,12 @@ import pytest
 
 from benchmarks.cheap_run import BallSimulator, cheap_ini
 from posydon_sampling import read_population
-from posydon_sampling.driver.checkpoint import Checkpoint
-from posydon_sampling.driver.run import run_metallicities
-from posydon_sampling.jobs.job_array import ArrayTask
-from posydon_sampling.studies import inputs
-from posydon_sampling.studies.config import RunConfig
-from posydon_tracks.base.errors import InputError
+from posydon_sampling.run import inputs
+from posydon_sampling.run.checkpoint import Checkpoint
+from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.job_array import ArrayTask
+from posydon_sampling.run.run import run_metallicities
+from posydon_tracks.common.errors import InputError
 from tests.environment import ROOT
 
 POPULATION, FOLDER = Path("1e+00_Zsun_population.h5"), Path("1e+00_Zsun_checkpoint")

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from posydon_sampling.sampler import Sampler
+from posydon_sampling.core.sampler import Sampler
 from posydon_sampling.targets import Target, Targets
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 
 STAR = "H-rich_Core_H_burning"
 COLUMNS = ["time", "state", "event", "S1_state", "S2_state", "S1_mass", "S2_mass", "orbital_period"]

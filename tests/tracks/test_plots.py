@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from benchmarks.population_file import write_population
 from posydon_tracks import InputError, TimeSeries, TrackInterpolator, luminosity_function, plots
 from posydon_tracks.commands import main
-from posydon_tracks.validation import validate
+from posydon_tracks.interpolation.validation import validate
 from tests.environment import ROOT
 from tests.tracks.histories import END, detached, history, overflow, until_black_hole
 

@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.population_file import write_population
 from posydon_tracks import InputError
-from posydon_tracks.histories import chunks
-from posydon_tracks.histories.time_series import TimeSeries
+from posydon_tracks.analysis import chunks
+from posydon_tracks.analysis.time_series import TimeSeries
 from tests.tracks.histories import END, detached, history, overflow, until_black_hole
 
 

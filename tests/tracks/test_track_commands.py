@@ -7,9 +7,9 @@ from benchmarks.toy_grid import toy_runs
 from posydon_tracks import TrackInterpolator
 from posydon_tracks.commands import main, predict
 from posydon_tracks.commands.demo import DATA
-from posydon_tracks.model.binaries import read_binaries
-from posydon_tracks.physics.columns import COLUMNS
-from posydon_tracks.physics.constants import separation_from_period
+from posydon_tracks.common.physics.columns import COLUMNS
+from posydon_tracks.common.physics.constants import separation_from_period
+from posydon_tracks.interpolation.model.binaries import read_binaries
 from tests.full_disk import file_size_limit
 
 BINARIES = np.array([[15.5, 10.25, 50.0], [12.0, 20.0, 700.0], [300.0, 200.0, 10.0]])

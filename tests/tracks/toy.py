@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.grid_files import write_grid
 from benchmarks.toy_grid import toy_runs
 from posydon_tracks import TrackInterpolator
-from posydon_tracks.grids.psygrid import read_grid
-from posydon_tracks.physics.columns import COLUMNS, OFF, Kind
-from posydon_tracks.physics.constants import log_temperature, separation_from_period
+from posydon_tracks.common.physics.columns import COLUMNS, OFF, Kind
+from posydon_tracks.common.physics.constants import log_temperature, separation_from_period
+from posydon_tracks.interpolation.grids.psygrid import read_grid
 
 
 def grid_of(runs):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.plugin.host import RELIED_ON, require_posydon
 from tests.environment import ROOT, needs_posydon
 

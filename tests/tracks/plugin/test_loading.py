@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.standin_steps import make_binary
-from posydon_tracks.base.errors import InputError
+from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import TRACK_MODULE, enable_tracks
 from posydon_tracks.ini.step_options import KEYS

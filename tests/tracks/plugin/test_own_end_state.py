@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from benchmarks.standin_steps import make_binary, simulation, take_step
-from posydon_tracks.base.errors import InputError
-from posydon_tracks.physics.accretion import roche_lobe_fraction
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.accretion import roche_lobe_fraction
 from tests.environment import default_ini, needs_grids
 from tests.small_grids import AXES, part_of
 from tests.tracks.plugin.test_steps import (

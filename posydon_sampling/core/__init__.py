@@ -1,0 +1,1 @@
+"""Importance sampling on the unit cube, with no astronomy in it."""

@@ -1,0 +1,126 @@
+"""The default method: learn the probability of a hit, and draw by its square root."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import qmc
+
+from posydon_sampling.core.picking import subsample
+from posydon_sampling.core.proposals import tuning
+from posydon_sampling.core.proposals.base import Proposal, SamplingMethod
+from posydon_sampling.core.proposals.forecast import forecast_worth
+from posydon_sampling.core.proposals.gaussian_basis import Heights
+from posydon_sampling.core.proposals.hit_probability import HitProbability
+from posydon_sampling.core.proposals.training_sets import training_sets
+from posydon_sampling.core.record import Record
+from posydon_tracks.common.arrays import Floats
+
+TINY = 1e-200
+
+
+@dataclass(frozen=True)
+class Adaptive(SamplingMethod):
+    """Refits a model of each target every generation, and always keeps some prior draws."""
+
+    def efficiency(self, known: Record, positions: Floats) -> Floats:
+        return forecast_worth(known, self.n, positions)
+
+    def fit(self, known: Record, rng: np.random.Generator) -> Proposal:
+        n_fresh, n_targets = int((~known.stale).sum()), known.hits.shape[1]
+        if n_fresh >= tuning.STALE_TRUST * len(known):
+            known = known[~known.stale] if known.stale.any() else known
+        regions, portions = [], []
+        for target in range(n_targets):
+            found = [
+                Region(HitProbability(training, self.n_dim - self.n_optional, rng), self, rng)
+                for training in training_sets(known, target)
+            ]
+            if found:
+                learnt = 1 - self._defence(found[-1], n_fresh)
+                emphasis = np.r_[max(len(found) - 1, 1), np.ones(len(found) - 1)]
+                regions += found
+                portions += list(learnt / n_targets * emphasis / emphasis.sum())
+        return DefensiveMixture(regions, portions, self.n_dim).draw if regions else self.prior
+
+    def _defence(self, region: "Region", n_fresh: int) -> float:
+        """Return the share of prior draws that is best if a rate of about 1/n is still unseen."""
+        if region.model.narrow:  # Prior draws cannot find such a target; wider regions guard it.
+            return tuning.NARROW_DEFENCE
+        unseen = max(n_fresh, 1) ** -tuning.POWERS[self.goal]
+        return float(np.clip(unseen / (unseen + region.total), *tuning.DEFENCE[self.goal]))
+
+
+class Region:
+    """A density that follows one model, and a Gaussian mixture that resembles it."""
+
+    def __init__(
+        self, model: HitProbability, method: SamplingMethod, rng: np.random.Generator
+    ) -> None:
+        self.model, self.power = model, tuning.POWERS[method.goal]
+        self.mixture = np.full(len(model.basis), 1 / len(model.basis))
+        self.total = 1.0
+        for _ in range(2):
+            points = DefensiveMixture([self], [1.0], method.n_dim).candidates(
+                tuning.PILOT_CANDIDATES, rng
+            )
+            exponents = model.basis.exponents(points)
+            parts = model.basis.densities(exponents)
+            cover = tuning.UNIFORM_CANDIDATES + (1 - tuning.UNIFORM_CANDIDATES) * (
+                parts @ self.mixture
+            )
+            weights = self._score(points, exponents) / cover
+            self.total = weights.sum() / tuning.PILOT_CANDIDATES + TINY
+            claims = self.mixture * ((weights / cover) @ parts) + TINY
+            self.mixture = (
+                1 - tuning.EVEN_CANDIDATES
+            ) * claims / claims.sum() + tuning.EVEN_CANDIDATES / len(claims)
+
+    def densities(self, points: Floats) -> tuple[Floats, Heights]:
+        """Return the wanted density, normalised roughly, and that of the mixture, exactly."""
+        exponents = self.model.basis.exponents(points)
+        parts = self.model.basis.densities(exponents)
+        return self._score(points, exponents) / self.total, parts @ self.mixture.astype(np.float32)
+
+    def _score(self, points: Floats, exponents: Heights) -> Floats:
+        return self.model(points, exponents) ** self.power
+
+
+class DefensiveMixture:
+    """Draws `portions` of the points from `regions`, and the rest from the prior.
+
+    Candidates come from a mixture whose density is known, and are kept with known probabilities.
+    So the weights are exact, however wrong the models or their normalisation.
+    """
+
+    def __init__(self, regions: list[Region], portions: list[float], n_dim: int) -> None:
+        self.regions, self.portions, self.n_dim = regions, np.array(portions), n_dim
+        self.covers = (1 - tuning.UNIFORM_CANDIDATES) * self.portions / self.portions.sum()
+
+    def candidates(self, count: int, rng: np.random.Generator) -> Floats:
+        """Make `count` candidates, a power of two, and return those inside the cube."""
+        sobol = qmc.Sobol(self.n_dim + 1, seed=rng).random(count) + 2.0**-31
+        choice, points = sobol[:, 0], sobol[:, 1:]
+        for region, cover in zip(self.regions, self.covers, strict=True):
+            basis, ends = region.model.basis, cover * np.cumsum(region.mixture)
+            own = (choice > 0) & (choice <= ends[-1])
+            cells = np.ix_(own, basis.columns)
+            points[cells] = basis.place(np.searchsorted(ends, choice[own]), points[cells])
+            choice -= ends[-1]
+        return points[((points > 0) & (points < 1)).all(axis=1)]
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Return `size` points in random order, and prior over proposal density at each."""
+        steers_kicks = any(region.model.terms for region in self.regions)
+        count = 2 ** int(np.ceil(np.log2(size * tuning.CANDIDATES * (1 + steers_kicks))))
+        points = self.candidates(count, rng)
+        wanted, cover = self.densities(points)
+        order = np.argsort(wanted, kind="stable")  # Subsampling in this order stratifies the draws.
+        rows, kept = subsample((wanted / cover)[order], size, rng)
+        rows, shuffle = order[rows], rng.permutation(size)
+        return points[rows][shuffle], (size / (count * cover[rows] * kept))[shuffle]
+
+    def densities(self, points: Floats) -> tuple[Floats, Floats]:
+        """Return the wanted density and that of the candidates."""
+        parts = np.array([region.densities(points) for region in self.regions])
+        wanted = 1 - self.portions.sum() + self.portions @ parts[:, 0]
+        return wanted, tuning.UNIFORM_CANDIDATES + self.covers @ parts[:, 1]

@@ -1,0 +1,87 @@
+"""What to aim at for one target: its hits and, while they are rare, its near misses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posydon_sampling.core.proposals import tuning
+from posydon_sampling.core.record import NARROW_HITS, Record
+from posydon_tracks.common.arrays import Floats
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What a model is to learn.
+
+    Attributes
+    ----------
+    points : (k, n_dim) float
+    labels : (k,) float
+        1 for a hit and 0 for a miss; in between for a hit that matters less.
+    ratios : (k,) float
+        Prior over proposal density where each point was drawn.
+    trust : (k,) float
+        How much each label counts.
+    narrow : bool
+        Whether the region is one that prior draws alone would not find.
+    """
+
+    points: Floats
+    labels: Floats
+    ratios: Floats
+    trust: Floats
+    narrow: bool
+
+
+def training_sets(known: Record, target: int) -> list[TrainingSet]:
+    """Return nested regions to draw from, the narrowest first; none if nothing is known.
+
+    The narrowest holds the hits, made up to `tuning.NEAREST` draws with the nearest misses, and so
+    tightens from one generation to the next. If prior draws would seldom land in it, wider
+    regions are kept as well, through which another way to the target can still be found.
+    """
+    hits = known.hits[:, target]
+    nearness = np.where(hits, np.inf, known.closeness[:, target])
+    regions = [_labels(known.likelihood[:, target], hits)]
+    ratios, trust = known.weights / known.shares, np.where(known.stale, tuning.STALE_TRUST, 1.0)
+    tightened = False
+    if np.isfinite(nearness).any():
+        ranked = np.argsort(-nearness, kind="stable")
+        n_nearest = min(tuning.NEAREST, len(known) // tuning.NEAREST_ONE_IN)
+        narrowest = hits | (nearness > nearness[ranked[n_nearest]])
+        wider = _wider_regions(nearness, ranked, ratios / len(known), narrowest)
+        if (narrowest != hits).any():
+            regions, tightened = [1.0 * narrowest], True
+        regions, tightened = regions + wider, tightened or bool(wider)
+    return [
+        TrainingSet(
+            known.points, labels, ratios, trust, tightened or float(ratios @ labels) < NARROW_HITS
+        )
+        for labels in regions
+        if labels.any() and not (labels == 1).all()
+    ]
+
+
+def _wider_regions(
+    nearness: Floats, ranked: NDArray[np.intp], masses: Floats, narrowest: NDArray[np.bool_]
+) -> list[Floats]:
+    """Return regions of rising prior mass, up to one that prior draws find by themselves."""
+    if not narrowest.any():
+        return []
+    ranked = ranked[nearness[ranked] > -np.inf]
+    enclosed = np.cumsum(masses[ranked])
+    least, most = masses[narrowest].sum(), min(tuning.NEAREST / len(masses), enclosed[-1])
+    count = int(
+        np.clip(np.log(most / least) / np.log(tuning.LEVEL_RATIO), 0, tuning.MOST_WIDER_REGIONS)
+    )
+    edges = np.searchsorted(enclosed[:-1], np.geomspace(least, most, count + 1)[1:])
+    return [1.0 * (nearness >= nearness[edge]) for edge in ranked[edges]]
+
+
+def _labels(likelihood: Floats, hits: NDArray[np.bool_]) -> Floats:
+    """Favour likely hits: a posterior's variance goes with the square of the likelihood."""
+    high = np.quantile(likelihood[hits], tuning.LIKELY_QUANTILE) if hits.any() else 0
+    if high == 0:
+        return hits.astype(float)
+    return hits * np.clip(likelihood / high, np.sqrt(tuning.UNLIKELY_HIT), 1) ** 2

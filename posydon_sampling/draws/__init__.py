@@ -1,1 +1,0 @@
-"""Weighted points of the unit cube, their outcomes, and the estimate that they give."""

@@ -1,1 +1,0 @@
-"""Runs in generations on many workers, with checkpoints. Nothing here imports POSYDON."""

@@ -1,1 +1,0 @@
-"""The sampler inside POSYDON's own jobs: a single one, or the tasks of an array."""

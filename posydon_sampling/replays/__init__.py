@@ -1,0 +1,1 @@
+"""Evolving chosen binaries of a finished run again, with dense histories."""

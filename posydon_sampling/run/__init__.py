@@ -1,0 +1,1 @@
+"""A sampled run: the ini's settings, job arrays, workers and checkpoints."""

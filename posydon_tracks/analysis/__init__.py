@@ -1,0 +1,1 @@
+"""From the history table of a population to durations, snapshots and X-rays."""

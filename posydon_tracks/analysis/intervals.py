@@ -1,0 +1,218 @@
+"""What a binary does between two rows of its history.
+
+A row is the state at the end of the time that leads up to it, and belongs to the step that
+covered that time. A supernova or a common envelope takes no time, so it has no interval, and
+nothing is interpolated across it. A step that wrote only its end state leaves one *unresolved*
+interval, in which most quantities are unknown. Where the steps have no names, as in the rows that
+a target judges, that can be told only of an interval in which a star collapses or the two merge.
+"""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from posydon_tracks.analysis.columns import CLOCKS, DERIVED, MASSES, ROLES, STARS
+from posydon_tracks.analysis.rows import Column, Histories, Rows, blank, choose, run_starts
+from posydon_tracks.common.arrays import Floats, Mask
+from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.columns import LG_OVERFLOW, OFF, ON_ABOVE
+from posydon_tracks.common.physics.states import COMPACT, FAILED_STATE, NOT_LIVING, TRANSFERRING
+
+INSTANT = 1e-3  # yr
+INSTANT_STEPS = ("step_SN", "step_CE")
+_DETACHED_STEPS = ("step_detached", "step_dco")
+_ISOLATED_STEPS = ("step_disrupted", "step_merged", "step_initially_single", "step_isolated")
+_STEPS_WITHOUT_TRANSFER = (*_DETACHED_STEPS, *_ISOLATED_STEPS, *INSTANT_STEPS, "step_end")
+_TIMES = ("time", *CLOCKS)
+_PER_INTERVAL = ("row", "duration", "binary", "resolved", "in_grid", "_after_merger", "_directed")
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Parts of intervals, in order, from fraction `start` to fraction `end` of interval `which`."""
+
+    which: NDArray[np.intp]
+    start: Floats
+    end: Floats
+
+    def __getitem__(self, chosen: NDArray) -> "Pieces":
+        return Pieces(self.which[chosen], self.start[chosen], self.end[chosen])
+
+
+class Intervals:
+    """The stretches between consecutive rows of `histories`, in order.
+
+    Attributes
+    ----------
+    row : ndarray of int
+        The row that ends each interval.
+    duration : ndarray
+        Years.
+    resolved : ndarray of bool
+        False where the step wrote only the end of its phase.
+    """
+
+    def __init__(self, histories: Histories) -> None:
+        time = histories["time"]
+        elapsed = time - np.concatenate([time[:1], time[:-1]])
+        alive = ~histories.is_one_of("state", [FAILED_STATE])
+        if histories.written_steps is None:
+            # A merger's first row still holds both stars.
+            marks = [histories.is_one_of(f"{star}_state", NOT_LIVING) for star in STARS]
+            merged = histories.is_one_of("state", ["merged"])
+            resolved = ~(run_starts(marks[0]) | run_starts(marks[1]) | run_starts(merged))
+            in_grid, after_merger, lasts = alive, ~alive, elapsed > 0
+        else:
+            step = histories["step_names"]
+            opens_phase = histories.is_first | run_starts(step.codes)
+            phase = np.cumsum(opens_phase) - 1
+            in_grid = ~step.isin(_STEPS_WITHOUT_TRANSFER)
+            after_merger = opens_phase & (step == "step_merged")
+            # A stock step writes one row, or two with its start; it names only the first.
+            named = np.bincount(phase, alive & ~histories.written_steps.isna())[phase]
+            resolved = (np.bincount(phase, alive)[phase] >= 3) | (in_grid & (named >= 2))
+            # A track is joined to POSYDON's rows before and after it by jumps that take no time.
+            inside_track = in_grid & resolved & ~opens_phase & ~np.roll(opens_phase, -1)
+            lasts = (elapsed > INSTANT) | (inside_track & (elapsed >= 0))
+
+        self.histories = histories
+        self.row = np.flatnonzero(alive & ~histories.is_first & lasts)
+        self.duration, self.binary = elapsed[self.row], histories.binary[self.row]
+        self.resolved = self._directed = resolved[self.row]
+        self.in_grid, self._after_merger = in_grid[self.row], after_merger[self.row]
+        self._ends: dict[str, tuple[Column, Column]] = {}
+        self._either_accretor: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def __getitem__(self, which: NDArray) -> "Intervals":
+        """Return some of the intervals, whose columns then cost only as much as they are many."""
+        part = copy.copy(self)
+        vars(part).update({name: vars(self)[name][which] for name in _PER_INTERVAL}, _ends={})
+        return part
+
+    def at(self, which: NDArray[np.intp], fraction: Floats | float) -> Rows:
+        """Return the binaries a `fraction` of the way through the intervals `which`."""
+        rows = Rows(lambda name: self._interpolate(name, which, fraction), self.histories.names)
+        if self._either_accretor is not None:
+            state, either = rows["state"], self._either_accretor
+            by_state = 2 * (state == "RLO1") + (state == "RLO2") + either * (state == "contact")
+            rows["accretor_number"] = np.where(self._directed[which], by_state, either)
+        return rows
+
+    def transfer_between_stars(self) -> list["Intervals"]:
+        """Return the intervals in which two living stars may exchange mass, read in three ways.
+
+        In the first neither star is an accretor, as everywhere else. In the other two the star
+        that gains mass is, and where the rows do not tell which that is, star 1 or star 2.
+        """
+        living = ~(
+            self.ends("S1_state")[0].isin(NOT_LIVING) | self.ends("S2_state")[0].isin(NOT_LIVING)
+        )
+        overflows = np.logical_or(*(side.isin(TRANSFERRING) for side in self.ends("state")))
+        which = np.flatnonzero(living & (overflows | (self.in_grid & ~self.resolved)))
+        part = self[which]
+        readings = [copy.copy(part) for _ in range(3)]
+        for reading, either in zip(readings, (None, 1, 2), strict=True):
+            reading._either_accretor, reading.resolved = either, np.ones(len(which), dtype=bool)
+        return readings
+
+    def ends(self, name: str) -> tuple[Column, Column]:
+        """Return a column just after the start and just before the end of each interval."""
+        if name not in self._ends:
+            column = self.histories[name]
+            start, end = column[self.row - 1], column[self.row]
+            if name not in _TIMES and self._after_merger.any():
+                start = choose(self._after_merger, end, start)
+            find = self._text_ends if isinstance(column, pd.Categorical) else self._number_ends
+            self._ends[name] = find(name, start, end)
+        return self._ends[name]
+
+    def _text_ends(self, name: str, start: Column, end: Column) -> tuple[Column, Column]:
+        if name == "state":
+            # The last row of a detached phase already has the state that ends it.
+            end = end.copy()
+            detached = self.histories["step_names"][self.row].isin(_DETACHED_STEPS)
+            if detached.any():
+                end[detached] = "detached"
+            return choose(self.in_grid, start, end), end
+        if name == "event":
+            end = blank(end, np.ones(len(self), dtype=bool))
+        held = end if name in ("event", "step_names") else choose(start.isna(), end, start)
+        return held, held
+
+    def _number_ends(self, name: str, start: Floats, end: Floats) -> tuple[Floats, Floats]:
+        if name == "lg_mtransfer_rate":
+            # While both rows overflow, an absent rate is a gap in the record.
+            overflows = self.histories.is_one_of("state", TRANSFERRING)
+            throughout = overflows[self.row - 1] & overflows[self.row]
+            start, end = (
+                np.where(throughout & ~(start > ON_ABOVE), end, start),
+                np.where(throughout & ~(end > ON_ABOVE), start, end),
+            )
+            off = ~((start > ON_ABOVE) & (end > ON_ABOVE) & self.in_grid)
+        else:
+            if name not in _TIMES and np.isnan(start + end).any():
+                start = np.where(np.isnan(start) | (np.isnan(end) & ~self.in_grid), end, start)
+                end = np.where(np.isnan(end), start, end)
+            if "lg_" not in name and "log_" not in name:
+                return start, end
+            off = np.minimum(start, end) <= ON_ABOVE
+        return np.where(off, OFF, start), np.where(off, OFF, end)
+
+    def _interpolate(self, name: str, which: NDArray[np.intp], fraction: Floats | float) -> Column:
+        start, end = (side[which] for side in self.ends(name))
+        if name == "state":
+            # Overflow starts or stops where the transfer rate crosses POSYDON's threshold.
+            overflows = self._interpolate("lg_mtransfer_rate", which, fraction) > LG_OVERFLOW
+            before, after = start.isin(TRANSFERRING), end.isin(TRANSFERRING)
+            return choose((before != after) & (after == overflows), end, start)
+        if isinstance(start, pd.Categorical):
+            return start
+        return start + fraction * (end - start)
+
+    def known(self, name: str) -> Mask:
+        """Return in which intervals the history tells the value of a column."""
+        prefix, _, quantity = name.partition("_")
+        if self.resolved.all() or name in (*_TIMES, "step_names", "event") or quantity == "number":
+            return np.ones(len(self), dtype=bool)
+        whole = self.at(np.arange(len(self)), 0.5)
+        if name in ("state", "lg_mtransfer_rate"):
+            constant = ~self.in_grid
+        elif prefix in ("heavier", "lighter"):
+            constant = self._all_known(*MASSES, *(f"{star}_{quantity}" for star in STARS))
+        elif prefix in STARS + ROLES:
+            state = whole[f"{prefix}_state"]
+            constant = (state.isna() & (prefix in ROLES)) | self._is_inert(state, quantity)
+        else:
+            constant = ~self.in_grid & pd.isna(whole[name])
+            if name in DERIVED and name not in self.histories:
+                constant |= self._all_known(*DERIVED[name][0])
+        return self.resolved | constant
+
+    def _all_known(self, *names: str) -> Mask:
+        return np.all([self.known(name) for name in names], axis=0)
+
+    def _is_inert(self, state: Column, quantity: str) -> Mask:
+        if quantity == "state":
+            return np.where(self.in_grid, state.isin(COMPACT), state.isin(NOT_LIVING))
+        return state.isin(NOT_LIVING) & ~self.in_grid & (quantity != "lg_mdot")
+
+    def unresolved_error(self, interval: int, task: str, other_remedy: str = "") -> InputError:
+        """Return the error for a `task` that needs the inside of an unresolved interval."""
+        row = self.row[interval]
+        step = self.histories["step_names"][row]
+        if self.in_grid[interval]:
+            remedy = "Run the population with the track steps (posydon-tracks enable)"
+        elif step == "step_detached":
+            remedy = "Run the population after posydon-tracks enable --detached-rows 100"
+        else:
+            remedy = f"Run the population with n_o_steps_history = 100 in [{step}]"
+        return InputError(
+            f"Cannot {task}: for binary {self.histories.index[row]}, {step} wrote only the end of "
+            f"its {self.duration[interval]:.3g} yr, with no time series. {remedy}{other_remedy}."
+        )

@@ -1,1 +1,0 @@
-"""What both packages stand on: errors, checks of arguments, safe files and the command line."""

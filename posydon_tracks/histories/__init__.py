@@ -1,1 +1,0 @@
-"""The history table as functions of time: chunks -> intervals -> time series."""

@@ -1,0 +1,1 @@
+"""From a grid file to the track and the end state of any binary in it."""

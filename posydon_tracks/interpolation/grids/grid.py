@@ -109,3 +109,7 @@ class Grid:
         values[:, TIME] = self.times[rows]
         decode(values, offsets, self.initial[nodes], columns)
         return values, offsets
+
+    def last_rows(self, columns: tuple[str, ...]) -> np.ndarray:
+        """Return the last of the `rows` of each node that has a track."""
+        return replace(self, starts=self.stops - 1).rows(np.flatnonzero(self.has_track), columns)[0]

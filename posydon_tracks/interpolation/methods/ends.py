@@ -1,7 +1,5 @@
 """The final values that go with predicted tracks, whichever method made them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from posydon_tracks.common.physics.columns import BASIC_COLUMNS, positions
@@ -25,10 +23,8 @@ class FinalValueInterpolator:
         self._in_history = positions(
             grid.columns, [f"S{k}_{x}" for k in (1, 2) for x in STAR_VALUES]
         )
-        moving = np.flatnonzero(grid.has_track)
         stars = np.full((len(grid), 2, _LOG_R + 1), np.nan)
-        last_rows = replace(grid, starts=grid.stops - 1).rows(moving, columns)[0]
-        stars[moving] = _stars(last_rows, positions(columns, _OF_STARS))
+        stars[grid.has_track] = _stars(grid.last_rows(columns), positions(columns, _OF_STARS))
         self._masses = stars[..., _MASS].copy()
         self._remnants = RemnantInterpolator(grid.final, stars[..., :_LOG_R].copy())
 

@@ -1,7 +1,6 @@
 """The errors of end states, and linear initial-final interpolation to compare them with."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -24,10 +23,7 @@ _AT_DEPLETION = "S1_co_core_mass_at_He_depletion"
 def ends_of_nodes(grid: Grid) -> pd.DataFrame:
     """Return the true end states of a grid's nodes, named as by `TrackInterpolator.end_states`."""
     orbit = np.column_stack([np.zeros(len(grid)), grid.initial])
-    last_rows = replace(grid, starts=grid.stops - 1).rows(
-        np.flatnonzero(grid.has_track), BASIC_COLUMNS
-    )
-    orbit[grid.has_track] = last_rows[0][:, : len(ORBIT)]
+    orbit[grid.has_track] = grid.last_rows(BASIC_COLUMNS)[:, : len(ORBIT)]
     table = {"interpolation_class": grid.classes, **dict(zip(ORBIT, orbit.T, strict=True))}
     table |= {"total_initial_mass": grid.initial[:, :2].sum(axis=1), **grid.final.columns()}
     return pd.DataFrame(table).rename_axis("binary_index")

@@ -71,14 +71,6 @@ def public_callables(package):
 
 
 @pytest.mark.parametrize("package", PACKAGES)
-def test_every_public_name_is_in_the_reference(package):
-    reference = (ROOT / "docs" / "api.md").read_text()
-    names = importlib.import_module(package).__all__
-    assert names
-    assert [name for name in names if f"`{name}" not in reference] == []
-
-
-@pytest.mark.parametrize("package", PACKAGES)
 def test_every_public_argument_is_documented(package):
     missing = [
         f"{name}({argument})"

@@ -1,4 +1,4 @@
-"""Every constant of the default method. ``docs/tracks-method.md`` has the equations.
+"""Every constant of the default method. ``docs/methods/tracks.md`` has the equations.
 
 [tuned] ones were chosen by the errors on BPASS and on the stand-in's HMS-HMS and CO-HMS_RLO
 grids, and [MESA] ones on eleven public MESA runs. [derived] ones follow from the reason given, or

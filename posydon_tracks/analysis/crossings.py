@@ -22,6 +22,7 @@ from posydon_tracks.analysis.conditions import (
     comparisons,
     require_possible,
 )
+from posydon_tracks.analysis.inspirals import ORBIT
 from posydon_tracks.analysis.intervals import INSTANT, Intervals, Pieces
 from posydon_tracks.analysis.rows import Column, Rows
 from posydon_tracks.common.arrays import Floats, Mask
@@ -35,6 +36,8 @@ the result itself, as 1 or 0."""
 _STRAIGHT_PROBES = np.linspace(0, 1, 3)
 # The probes beside the ends show which way a margin sets out.
 _CURVED_PROBES = np.sort(np.r_[np.linspace(0, 1, 17), 1e-6, 1 - 1e-6])
+# Most of an inspiral's change comes in the last instants, so these go on to the end of precision.
+_INSPIRAL_PROBES = np.union1d(_CURVED_PROBES, 1 - 0.25 ** np.arange(3, 27))
 _BISECTIONS = 30
 _TURN_BISECTIONS = 20  # finds a window as narrow as 1e-7 of an interval
 _SLOPE_STEP = 1e-3  # of the bracket that is searched for a turning point
@@ -74,13 +77,20 @@ def _cut(intervals: Intervals, condition: Logic, read: set[str]) -> Pieces:
 
     cuts = [(np.arange(len(intervals)), np.zeros(len(intervals)))]
     for one in comparisons(condition):
+        bent = intervals.is_inspiral & _may_read_orbit(one)
         probes = _STRAIGHT_PROBES if _is_straight(one) else _CURVED_PROBES
-        cuts.append(_crossings(partial(margins, one), len(intervals), probes))
+        cuts.append(_crossings(partial(margins, one), np.flatnonzero(~bent), probes))
+        if bent.any():
+            cuts.append(_crossings(partial(margins, one), np.flatnonzero(bent), _INSPIRAL_PROBES))
     which, start = (np.concatenate(part) for part in zip(*cuts, strict=True))
     order = np.lexsort((start, which))
     which, start = which[order], start[order]
     end = np.where(np.diff(which, append=-1) == 0, np.roll(start, -1), 1.0)
     return Pieces(which, start, end)[end > start]
+
+
+def _may_read_orbit(comparison: Comparison) -> bool:
+    return callable(comparison.test) or bool({*ORBIT, *DERIVED} & {*comparison.columns})
 
 
 def _is_straight(comparison: Comparison) -> bool:
@@ -127,16 +137,15 @@ def _require_roles_to_apply(readings: Sequence[Intervals], condition: Logic) -> 
         )
 
 
-def _crossings(margins: Margins, n_intervals: int, probes: Floats) -> tuple[Indices, Floats]:
+def _crossings(margins: Margins, every: Indices, probes: Floats) -> tuple[Indices, Floats]:
     """Return the interval, and the fraction of it, at each change of sign of any margin."""
-    every = np.arange(n_intervals)
     sampled = [margins(every, fraction) for fraction in probes]
     n_margins = min(map(len, sampled))
     values = np.array([one[:n_margins] for one in sampled])
     above = values > 0
 
     def at(margin: Indices, which: Indices, fraction: Floats) -> Floats:
-        found = margins(which, fraction)
+        found = margins(every[which], fraction)
         return found[np.minimum(margin, len(found) - 1), np.arange(len(which))]
 
     probe, margin, which = np.nonzero(above[1:] != above[:-1])
@@ -156,7 +165,7 @@ def _crossings(margins: Margins, n_intervals: int, probes: Floats) -> tuple[Indi
         unchanged = (at(margin, which, middle) > 0) == side
         low, high = np.where(unchanged, middle, low), np.where(unchanged, high, middle)
     inside = (low > 0) & (high < 1)
-    return which[inside], low[inside]
+    return every[which[inside]], low[inside]
 
 
 def _turns_towards_zero(values: Floats) -> tuple[Indices, ...]:

@@ -5,6 +5,8 @@ covered that time. A supernova or a common envelope takes no time, so it has no 
 nothing is interpolated across it. A step that wrote only its end state leaves one *unresolved*
 interval, in which most quantities are unknown. Where the steps have no names, as in the rows that
 a target judges, that can be told only of an interval in which a star collapses or the two merge.
+Quantities are linear in time within an interval, except in an inspiral, which needs no rows: there
+the orbit follows Peters (1964) from one end to the other.
 """
 
 import copy
@@ -14,9 +16,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from posydon_tracks.analysis import inspirals
 from posydon_tracks.analysis.columns import CLOCKS, DERIVED, MASSES, ROLES, STARS
 from posydon_tracks.analysis.rows import Column, Histories, Rows, blank, choose, run_starts
-from posydon_tracks.common.arrays import Floats, Mask
+from posydon_tracks.common.arrays import Floats, Mask, row_ranges
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.columns import LG_OVERFLOW, OFF, ON_ABOVE
 from posydon_tracks.common.physics.states import COMPACT, FAILED_STATE, NOT_LIVING, TRANSFERRING
@@ -27,7 +30,10 @@ _DETACHED_STEPS = ("step_detached", "step_dco")
 _ISOLATED_STEPS = ("step_disrupted", "step_merged", "step_initially_single", "step_isolated")
 _STEPS_WITHOUT_TRANSFER = (*_DETACHED_STEPS, *_ISOLATED_STEPS, *INSTANT_STEPS, "step_end")
 _TIMES = ("time", *CLOCKS)
-_PER_INTERVAL = ("row", "duration", "binary", "resolved", "in_grid", "_after_merger", "_directed")
+_PER_INTERVAL = (
+    "row", "duration", "binary", "resolved", "in_grid", "is_inspiral", "_after_merger", "_directed",
+)  # fmt: skip
+_LN_PERIOD_STEP = 0.03  # Over this much of an inspiral, a straight line is off by under 3e-4.
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,8 @@ class Intervals:
         Years.
     resolved : ndarray of bool
         False where the step wrote only the end of its phase.
+    is_inspiral : ndarray of bool
+        Where `at` follows Peters' equations, and not the straight line between the `ends`.
     """
 
     def __init__(self, histories: Histories) -> None:
@@ -81,7 +89,14 @@ class Intervals:
         self.histories = histories
         self.row = np.flatnonzero(alive & ~histories.is_first & lasts)
         self.duration, self.binary = elapsed[self.row], histories.binary[self.row]
-        self.resolved = self._directed = resolved[self.row]
+        self.is_inspiral = inspirals.is_compact_pair(histories, self.row)
+        pairs = np.flatnonzero(self.is_inspiral)
+        self.is_inspiral[pairs] = inspirals.follows_peters(
+            histories, self.row[pairs], self.duration[pairs]
+        )
+        self.resolved = self._directed = resolved[self.row] | self.is_inspiral
+        if not all(name in histories for name in inspirals.NEEDED):
+            self.resolved[pairs] = False
         self.in_grid, self._after_merger = in_grid[self.row], after_merger[self.row]
         self._ends: dict[str, tuple[Column, Column]] = {}
         self._either_accretor: int | None = None
@@ -103,6 +118,20 @@ class Intervals:
             by_state = 2 * (state == "RLO1") + (state == "RLO2") + either * (state == "contact")
             rows["accretor_number"] = np.where(self._directed[which], by_state, either)
         return rows
+
+    def straight_pieces(self) -> Pieces:
+        """Return every interval, with each inspiral cut into pieces that are nearly straight."""
+        counts = np.ones(len(self), dtype=np.intp)
+        if self.is_inspiral.any():
+            start, end = (side[self.is_inspiral] for side in self.ends("orbital_period"))
+            counts[self.is_inspiral] = np.ceil(np.log(start / end) / _LN_PERIOD_STEP).clip(1)
+        step, _ = row_ranges(np.zeros_like(counts), counts)
+        which, start = np.repeat(np.arange(len(self)), counts), np.zeros(len(step))
+        if (inner := step > 0).any():
+            ratio = np.exp(-_LN_PERIOD_STEP * step[inner])
+            start[inner] = inspirals.fraction_at(self.histories, self.row[which[inner]], ratio)
+        end = np.where(np.roll(inner, -1), np.roll(start, -1), 1.0)
+        return Pieces(which, start, end)[end > start]
 
     def transfer_between_stars(self) -> list["Intervals"]:
         """Return the intervals in which two living stars may exchange mass, read in three ways.
@@ -173,7 +202,11 @@ class Intervals:
             return choose((before != after) & (after == overflows), end, start)
         if isinstance(start, pd.Categorical):
             return start
-        return start + fraction * (end - start)
+        values = start + fraction * (end - start)
+        if name in inspirals.ORBIT and (bent := self.is_inspiral[which]).any():
+            row, fraction = self.row[which][bent], np.broadcast_to(fraction, bent.shape)[bent]
+            values[bent] = inspirals.orbit_within(self.histories, name, row, fraction)
+        return values
 
     def known(self, name: str) -> Mask:
         """Return in which intervals the history tells the value of a column."""
@@ -206,7 +239,10 @@ class Intervals:
         """Return the error for a `task` that needs the inside of an unresolved interval."""
         row = self.row[interval]
         step = self.histories["step_names"][row]
-        if self.in_grid[interval]:
+        missing = [name for name in inspirals.NEEDED if name not in self.histories]
+        if step == "step_dco" and missing:
+            remedy = f"An inspiral follows from its ends once the history has {missing[0]}"
+        elif self.in_grid[interval]:
             remedy = "Run the population with the track steps (posydon-tracks enable)"
         elif step == "step_detached":
             remedy = "Run the population after posydon-tracks enable --detached-rows 100"

@@ -19,11 +19,13 @@ from posydon_tracks.interpolation.model.interpolator import TrackInterpolator
 
 logger = logging.getLogger(__name__)
 
+_NO_PART_OF_A_FIT = ("analysis/", "commands/", "ini/", "plots/", "plugin/", "common/populations/")
+
 
 def cached_model(grid: PathLike, method: str) -> TrackInterpolator:
     """Return the model of a grid, fitting it unless the cache holds one for the same content."""
     require_file(grid)
-    code = source_checksum(Path(__file__).parents[2])
+    code = source_checksum(Path(__file__).parents[2], without=_NO_PART_OF_A_FIT)
     content = file_checksum(grid)
     path = cache_folder() / f"{method}_{content}_{code}.h5"
     if model := _load_if_whole(path):

@@ -188,7 +188,7 @@ def _read_pieces(source: Source, binary: int | None) -> Iterator[tuple[NDArray, 
         elif binary is not None:
             yield from _frame_pieces(store.select("history", f"index == {binary}"), binary)
         else:
-            yield from _table_pieces(storer)
+            yield from table_pieces(storer, CHUNK_ROWS)
 
 
 def binary_indices(frame: pd.DataFrame) -> NDArray[np.int64]:
@@ -218,9 +218,10 @@ def _frame_pieces(frame: pd.DataFrame, binary: int | None) -> Iterator[tuple[NDA
         yield index[start:stop], {name: piece[name].to_numpy() for name in names}
 
 
-def _table_pieces(storer: Any) -> Iterator[tuple[NDArray, dict]]:
+def table_pieces(storer: Any, n_rows: int = CHUNK_ROWS) -> Iterator[tuple[NDArray, dict]]:
+    """Yield the binary indices and the raw columns of whole binaries, about `n_rows` at a time."""
     # Records straight from PyTables: pandas would spend most of the time making Python strings.
-    start, size = 0, CHUNK_ROWS
+    start, size = 0, n_rows
     while start < storer.nrows:
         records = storer.table.read(start, start + size)
         if start + len(records) < storer.nrows:

@@ -108,7 +108,7 @@ class WeightedSums:
             The chance that each end of the interval leaves out.
         """
         variances = self.squares if variances is None else variances
-        effective = _ratio(self.totals**2, self.squares)
+        effective = quotient(self.totals**2, self.squares)
         unseen = unseen_weight * self._unseen_amounts(effective, amount_if_empty)
         arm = _upper_arm(variances, unseen, tail)
         error = np.maximum(np.sqrt(variances), arm / ERRORS_TO_HIGH_END)
@@ -118,7 +118,7 @@ class WeightedSums:
     def _unseen_amounts(self, effective: Floats, amount_if_empty: float) -> Floats:
         """Return how much a binary that was not drawn might add to each bin."""
         # Where amounts differ, the largest so far is not the largest there is.
-        amounts = 2 * self._largest_amounts - _ratio(self.totals, self._weights)
+        amounts = 2 * self._largest_amounts - quotient(self.totals, self._weights)
         # A few binaries do not show how much one can add, so such bins lean towards the most.
         most = max(amounts.max(initial=0), amount_if_empty) or 1.0
         leaning = BINARIES_TO_SHOW_AMOUNTS / (BINARIES_TO_SHOW_AMOUNTS + effective)
@@ -162,15 +162,16 @@ def _upper_arm(variances: Floats, unseen: Floats, tail: float) -> Floats:
 
     It is the arm of Poisson's exact interval for the count of such steps that has this variance.
     """
-    count = _ratio(variances, unseen**2)
+    count = quotient(variances, unseen**2)
     return unseen * (gammaincinv(count + 1, 1 - tail) - count)
 
 
 def _low_end(totals: Floats, variances: Floats, tail: float) -> Floats:
     """Return a quantile of the gamma distribution with this mean and variance."""
-    count = _ratio(totals**2, variances)
-    return totals * np.where(count > 0, _ratio(gammaincinv(count, tail), count), 1)
+    count = quotient(totals**2, variances)
+    return totals * np.where(count > 0, quotient(gammaincinv(count, tail), count), 1)
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
+def quotient(above: Floats, below: Floats) -> Floats:
+    """Return `above` over `below`, and 0 where that is 0."""
     return np.divide(above, below, out=np.zeros(np.shape(above)), where=below > 0)

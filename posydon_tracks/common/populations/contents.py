@@ -140,6 +140,11 @@ class Contents:
         """Refuse binaries that may be a chosen list, and so stand for no stars but themselves."""
         if self.is_sampled:
             return
+        if self.settings.get("read_samples_from_file"):
+            raise InputError(
+                f"{self.path} was replayed from a list of chosen binaries, so it stands for no "
+                f"population. {remedy}"
+            )
         n = self.settings["number_of_binaries"] if self.is_selection else len(self.oneline)
         if n < FEWEST_DRAWS:
             raise InputError(

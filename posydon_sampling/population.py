@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from posydon_sampling.core.record import side_by_side
 from posydon_sampling.core.result import Result
 from posydon_sampling.priors.prior import unmarked
 from posydon_tracks.common.checks import require_known
@@ -80,8 +83,8 @@ class SampledPopulation:
         if self.is_selection:
             n_missing = round(self.simulated_mass / self.mean_mass) - len(rows)
 
-        def padded(values: pd.Series | pd.DataFrame, filler: float = 0) -> np.ndarray:
-            array = values.to_numpy()
+        def padded(values: ArrayLike, filler: float = 0) -> np.ndarray:
+            array = np.asarray(values)
             return np.concatenate([array, np.full((n_missing, *array.shape[1:]), filler)])
 
         likelihood = pd.DataFrame(
@@ -100,7 +103,12 @@ class SampledPopulation:
             padded(rows["FAILED"]),
             padded(likelihood),
             self.targets,
+            padded(side_by_side("worth", [self._worth(name)[:, None] for name in self.targets])),
         )
+
+    def _worth(self, target: str) -> np.ndarray:
+        names = (worth_column(target, place) for place in count())
+        return self.oneline[list(takewhile(self.oneline.__contains__, names))].to_numpy(float)
 
     @property
     def _missing_share(self) -> float:
@@ -108,6 +116,11 @@ class SampledPopulation:
 
     def _names(self, prefix: str) -> list[str]:
         return [name.removeprefix(prefix) for name in self.oneline if name.startswith(prefix)]
+
+
+def worth_column(target: str, place: int) -> str:
+    """Return the name of the column that holds the hits' worth in one bin of a target."""
+    return f"sampling_worth_{target}_{place}"
 
 
 def read_population(path: PathLike) -> list[SampledPopulation]:

@@ -11,8 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--target",
         action="append",
         type=_target,
-        help="XRB, LMXB, HMXB, BeXRB, DCO, BBH, BHNS, BNS, GRB, or a dict as in the ini file; "
-        "repeat it for several targets",
+        help="XRB, LMXB, HMXB, BeXRB, DCO, BBH, BHNS, BNS, GRB; a distribution such as XLF or "
+        "DCO_masses; or a dict as in the ini file; repeat it for several targets",
     )
     parser.add_argument("--method", help="adaptive (default), stroopwafel or prior")
     parser.add_argument("--goal", help="precision (default) or hits")

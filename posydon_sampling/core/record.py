@@ -1,7 +1,7 @@
 """Draws from the unit cube, and the record of what became of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,12 @@ BLOCK_SIZE = 256
 
 NARROW_HITS = 0.3
 """A target is narrow if as many prior draws would have hit it less often than this."""
+
+OUTCOMES = ("hits", "failed", "closeness", "likelihood", "worth", "approach")
+"""What a simulator can say of its draws."""
+
+FILLERS = {"worth": 0.0, "approach": np.nan}
+"""The outcomes that have a third axis, of any length, and what stands for a missing value."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,10 @@ class Record(Draws):
         0 for a miss.
     stale : (k,) bool
         Simulated with other physics, so only a guide.
+    worth : (k, n_targets, n_bins) float
+        What a hit adds to each bin of the quantity aimed at; all 0 for a target without one.
+    approach : (k, n_targets, width) float
+        How a draw came near an observed system; NaN where nothing is known.
     """
 
     hits: NDArray[np.bool_]
@@ -81,6 +91,8 @@ class Record(Draws):
     closeness: NDArray[np.float64]
     likelihood: NDArray[np.float64]
     stale: NDArray[np.bool_]
+    worth: NDArray[np.float64]
+    approach: NDArray[np.float64]
 
     @classmethod
     def of(
@@ -91,6 +103,8 @@ class Record(Draws):
         failed: ArrayLike | None = None,
         closeness: ArrayLike | None = None,
         likelihood: ArrayLike | None = None,
+        worth: ArrayLike | None = None,
+        approach: ArrayLike | None = None,
         stale: bool = False,
     ) -> "Record":
         """Check the outcomes of `draws` and join the two. A failed draw is a miss."""
@@ -111,7 +125,25 @@ class Record(Draws):
             closeness=nearness,
             likelihood=as_likelihood(likelihood, is_hit),
             stale=np.full(len(draws), stale),
+            worth=as_worth(worth, is_hit),
+            approach=np.where(
+                has_failed[:, :, None], np.nan, _layered(approach, shape, "approach")
+            ),
         )
+
+    @classmethod
+    def join(cls, tables: Sequence[Self]) -> Self:
+        """Return the rows of all `tables`, in order; their third axes may differ in length."""
+        wide = {name: _padded(name, [getattr(one, name) for one in tables]) for name in FILLERS}
+        changes = [
+            dict(zip(wide, arrays, strict=True)) for arrays in zip(*wide.values(), strict=True)
+        ]
+        return super().join([replace(one, **new) for one, new in zip(tables, changes, strict=True)])
+
+    @property
+    def outcomes(self) -> dict[str, NDArray[Any]]:
+        """The arguments of `Sampler.tell` that follow the draws."""
+        return {name: getattr(self, name) for name in OUTCOMES}
 
     @property
     def from_prior(self) -> NDArray[np.bool_]:
@@ -121,12 +153,7 @@ class Record(Draws):
 
 def as_columns(values: ArrayLike, shape: tuple[int, ...], name: str) -> NDArray[Any]:
     """Return numbers as an array of `shape`, (draws, columns); one column may come flat."""
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"{name} must be an array with one row per point: {error}") from error
-    if array.size and array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must be numbers or booleans, not values of type {array.dtype}.")
+    array = _as_numbers(values, name)
     columns = array[:, None] if array.ndim == 1 else array
     if columns.shape != shape:
         wanted = shape[:1] if shape[1] == 1 else shape
@@ -151,3 +178,52 @@ def as_likelihood(values: ArrayLike | None, hits: NDArray[np.bool_]) -> NDArray[
     if not (np.isfinite(likelihood) & (likelihood >= 0)).all():
         raise InputError("The likelihood of a hit must be finite and not negative.")
     return likelihood
+
+
+def as_worth(values: ArrayLike | None, hits: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Return what each hit is worth in each bin, (draws, targets, bins), and 0 for a miss."""
+    worth = np.where(hits[:, :, None], _layered(values, hits.shape, "worth"), 0.0)
+    if not (np.isfinite(worth) & (worth >= 0)).all():
+        raise InputError("The worth of a hit must be finite and not negative.")
+    return worth
+
+
+def side_by_side(name: str, targets: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Join the outcome `name` of several targets, each (draws, targets, ...), on their axis."""
+    return np.concatenate(_padded(name, targets) if name in FILLERS else targets, axis=1)
+
+
+def _padded(name: str, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+    """Return arrays whose third axes are as long as the longest."""
+    width = max(array.shape[2] for array in arrays)
+    return [
+        np.pad(one, [(0, 0), (0, 0), (0, width - one.shape[2])], constant_values=FILLERS[name])
+        if one.shape[2] < width
+        else one
+        for one in arrays
+    ]
+
+
+def _layered(values: ArrayLike | None, shape: tuple[int, ...], name: str) -> NDArray[np.float64]:
+    """Return numbers of `shape` with a third axis. That, or a single target's, may be left out."""
+    if values is None:
+        return np.zeros((*shape, 0))
+    array = given = _as_numbers(values, name)
+    if array.ndim in (1, 2) and shape[1] == 1:
+        array = array[:, None]
+    if array.ndim == 2:
+        array = array[:, :, None]
+    if array.ndim != 3 or array.shape[:2] != shape:
+        wanted = shape[:1] if shape[1] == 1 else shape
+        raise InputError(f"{name} must have shape {wanted}, or one more axis, not {given.shape}.")
+    return array.astype(float, copy=False)
+
+
+def _as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must be an array with one row per point: {error}") from error
+    if array.size and array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be numbers or booleans, not values of type {array.dtype}.")
+    return array

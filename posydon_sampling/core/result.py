@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from posydon_sampling.core import report
 from posydon_sampling.core.picking import pick_systematically
-from posydon_sampling.core.record import NARROW_HITS, as_columns, as_flags, as_likelihood
+from posydon_sampling.core.record import NARROW_HITS, as_columns, as_flags, as_likelihood, as_worth
 from posydon_sampling.core.scatter import Scatter
 from posydon_tracks.common.arrays import Floats
 from posydon_tracks.common.checks import require_known, require_whole
@@ -52,6 +52,8 @@ class Result:
     likelihood : like `hits`, float, optional
     names : sequence of str, optional
         One per target.
+    worth : like `hits`, or with a last axis of bins, float, optional
+        What each hit adds to the quantity that the run was aimed at.
 
     Attributes
     ----------
@@ -71,6 +73,7 @@ class Result:
         failed: ArrayLike | None = None,
         likelihood: ArrayLike | None = None,
         names: Sequence[str] | None = None,
+        worth: ArrayLike | None = None,
     ) -> None:
         self.points = np.asarray(points, dtype=float)
         self.n = len(self.points)
@@ -84,6 +87,7 @@ class Result:
             self.failed = as_flags(failed, column, "failed")[:, 0]
         self.target_hits = as_flags(hits, (self.n, len(self.names)), "hits") & ~self.failed[:, None]
         self.target_likelihood = as_likelihood(likelihood, self.target_hits)
+        self.target_worth = as_worth(worth, self.target_hits)
         self.hits: NDArray[np.bool_] = np.asarray(self.target_hits.any(axis=1))
         self.generation = np.zeros(self.n, int) if generation is None else np.asarray(generation)
 
@@ -111,6 +115,7 @@ class Result:
             self.failed,
             self.target_likelihood[:, column],
             [str(name)],
+            self.target_worth[:, [column]],
         )
 
     @property

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from posydon_sampling.core.proposals.stroopwafel import Stroopwafel
+from posydon_sampling.core.record import OUTCOMES
 from posydon_sampling.core.result import Result
 from posydon_sampling.core.sampler import DEFAULT_METHOD, Sampler
 from posydon_tracks.common.arrays import Floats
@@ -13,7 +14,6 @@ from posydon_tracks.common.checks import require_known, require_whole
 from posydon_tracks.common.errors import InputError
 
 logger = logging.getLogger(__name__)
-OUTCOMES = ("hits", "failed", "closeness", "likelihood")
 
 
 def sample(
@@ -39,8 +39,9 @@ def sample(
     is_hit : callable
         Maps points, shape (k, n_dim), to k booleans; it may be random. It can instead return a
         dict or an object with `hits` and any of `failed` (k booleans), `closeness` (k floats,
-        larger for a nearer miss) and `likelihood` (k floats, for a posterior). With `names`, all
-        but `failed` have shape (k, n_targets).
+        larger for a nearer miss), `likelihood` (k floats, for a posterior) and `worth` (k floats,
+        or (k, n_bins): what a hit adds to the sum, or to each bin, whose relative error is to be
+        small). With `names`, all but `failed` have a second axis of length n_targets.
     n_dim : int
         Dimensions of the cube.
     n : int
@@ -93,7 +94,7 @@ def sample(
         own = sampler.record
         weights = paper.paper_weights(own)
         result = Result(
-            own.points, own.hits, weights, None, None, own.failed, own.likelihood, names
+            own.points, own.hits, weights, None, None, own.failed, own.likelihood, names, own.worth
         )
     else:
         result = sampler.result(names)

@@ -188,6 +188,8 @@ class Sampler:
         failed: ArrayLike | None = None,
         closeness: ArrayLike | None = None,
         likelihood: ArrayLike | None = None,
+        worth: ArrayLike | None = None,
+        approach: ArrayLike | None = None,
     ) -> None:
         """Record the outcomes of this run's own `draws`, in any order.
 
@@ -201,8 +203,14 @@ class Sampler:
             How near a miss came: larger is nearer, and -inf or NaN is unrelated.
         likelihood : like `hits`, float, optional
             Of each hit, for a posterior.
+        worth : like `hits`, or with a last axis of bins, float, optional
+            What each hit adds to the quantity aimed at. The draws then even out the relative
+            errors of its bins.
+        approach : (k, n_targets, width) float, optional
+            How each draw came near an observed system, as a target's verdict has it.
         """
-        self._own.append(Record.of(draws, self.n_targets, hits, failed, closeness, likelihood))
+        outcomes = hits, failed, closeness, likelihood, worth, approach
+        self._own.append(Record.of(draws, self.n_targets, *outcomes))
         if len(self._own) > MOST_PIECES:
             self._own[1:] = [Record.join(self._own[1:])]
         self.n_told += len(draws)
@@ -215,13 +223,15 @@ class Sampler:
         failed: ArrayLike | None = None,
         closeness: ArrayLike | None = None,
         likelihood: ArrayLike | None = None,
+        worth: ArrayLike | None = None,
+        approach: ArrayLike | None = None,
         same_target: bool = True,
     ) -> None:
         """Learn from the draws of another run, which do not enter this run's estimate.
 
         Parameters
         ----------
-        draws, hits, failed, closeness, likelihood
+        draws, hits, failed, closeness, likelihood, worth, approach
             As for `tell`.
         same_target : bool
             False if the other run had other physics or another metallicity.
@@ -231,7 +241,7 @@ class Sampler:
                 f"The run to learn from has {draws.points.shape[1]} dimensions, "
                 f"and this one has {self.n_dim}."
             )
-        outcomes = hits, failed, closeness, likelihood
+        outcomes = hits, failed, closeness, likelihood, worth, approach
         self._taught.append(Record.of(draws, self.n_targets, *outcomes, stale=not same_target))
         self._n_taught += len(draws) if same_target else 0
 
@@ -244,14 +254,15 @@ class Sampler:
             )
         index = np.arange(result.n)
         draws = Draws(index, result.points, result.weights, result.shares, result.generation)
+        amounts = result.target_likelihood, result.target_worth
         self.teach(
-            draws, result.target_hits, result.failed, None, result.target_likelihood, same_target
+            draws, result.target_hits, result.failed, None, *amounts, same_target=same_target
         )
 
     def _next_share(self, k: int, position: int, spent: float) -> float:
         """Return the share for each of the next `k` draws of the run.
 
-        What is left of the estimate is divided by the forecast worth of the draws still to come,
+        What is left of the estimate is divided by the forecast efficiency of the draws still to come,
         and the last draws take all that remains.
 
         Parameters
@@ -264,8 +275,8 @@ class Sampler:
         """
         n_later = max(self.first_n - position - k, 0)
         later = position + k + n_later * (np.arange(64) + 0.5) / 64
-        worth = self.method.efficiency(self._known(), np.append(position, later))
-        return float((self.first_n - spent) / (k + n_later * worth[1:].mean() / worth[0]))
+        gain = self.method.efficiency(self._known(), np.append(position, later))
+        return float((self.first_n - spent) / (k + n_later * gain[1:].mean() / gain[0]))
 
     @property
     def record(self) -> Record:
@@ -296,6 +307,7 @@ class Sampler:
             own.failed,
             own.likelihood,
             names,
+            own.worth,
         )
 
     def _known(self) -> Record:

@@ -25,7 +25,7 @@ from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.pruning import Decision, decide, prunes, unknown_end
 from posydon_sampling.run.settings import require_saved_masses
-from posydon_sampling.run.simulator import Outcomes, summary_type
+from posydon_sampling.run.simulator import Outcomes, summary_type_of
 from posydon_sampling.targets import Targets
 from posydon_sampling.targets.user_function import FunctionError
 from posydon_tracks.common.errors import TimeOrderError
@@ -129,10 +129,11 @@ class PosydonSimulator:
                 rows["event"][-1] = ROWS_DROPPED
             histories.append(rows)
             n_rows = len(next(iter(rows.values())))
-            summaries.append((binary.index, n_rows, failed, complete, *verdict))
+            parts = (part for part in verdict if part.size)
+            summaries.append((binary.index, n_rows, failed, complete, *parts))
             if failed:
                 errors.append(_one_line(binary.traceback).encode())
-        summary = np.array(summaries, dtype=summary_type(len(self._config.targets)))
+        summary = np.array(summaries, dtype=summary_type_of(self._config.targets))
         return Outcomes(
             summary, *self._converter.tables(onelines, histories), np.array(errors, "S")
         )

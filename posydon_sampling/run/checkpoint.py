@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 
 from posydon_sampling.core.record import Draws
-from posydon_sampling.run.simulator import Outcomes, summary_type
+from posydon_sampling.run.simulator import Outcomes, summary_type_of
+from posydon_sampling.targets import Targets
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.hdf5 import NewerFormatError, read_arrays, write_arrays
 from posydon_tracks.common.locks import LockedError, locked
@@ -134,12 +135,13 @@ class Checkpoint:
             last = max((int(path.stem.split("-")[1]) for path in self._paths("block")), default=-1)
             self._write(self._path("block", last + 1), vars(Outcomes.join(unsaved)))
 
-    def summaries(self, n: int, n_targets: int) -> tuple[np.ndarray, list[str]]:
+    def summaries(self, n: int, targets: Targets) -> tuple[np.ndarray, list[str]]:
         """Return the `Outcomes.summary` of all `n` draws, and the errors; one to do has no rows."""
-        summaries, errors = np.zeros(n, summary_type(n_targets)), list[str]()
+        summaries, errors = np.zeros(n, summary_type_of(targets)), list[str]()
         for path in self._paths("block"):
             summary, failures = self._read(path, ["summary", "errors"])
-            summaries[summary["index"]] = summary
+            for name in summary.dtype.names or ():  # Release 0.1.0 wrote fewer.
+                summaries[name][summary["index"]] = summary[name]
             errors += map(sys.intern, map(bytes.decode, failures))
         return summaries, errors
 

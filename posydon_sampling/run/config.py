@@ -14,7 +14,7 @@ from scipy import special
 from posydon_sampling.core.record import Draws, Record
 from posydon_sampling.core.result import Result
 from posydon_sampling.core.sampler import MAX_DRAWS, Sampler
-from posydon_sampling.population import HIT_PREFIX, LIKELIHOOD_PREFIX, POINT_PREFIX
+from posydon_sampling.population import HIT_PREFIX, LIKELIHOOD_PREFIX, POINT_PREFIX, worth_column
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, Prior, marked
 from posydon_sampling.run.settings import SamplingSettings, read_settings
 from posydon_sampling.run.streams import metallicity_key, run_seed
@@ -119,8 +119,8 @@ class RunConfig:
 
     def record(self, draws: Draws, verdicts: Sequence[Verdict], failed: ArrayLike) -> Record:
         """Join draws and the verdict on each."""
-        hits, closeness, likelihood = (np.array(part) for part in zip(*verdicts, strict=True))
-        return Record.of(draws, len(self.targets), hits, failed, closeness, likelihood)
+        joined = Verdict(*(np.array(part) for part in zip(*verdicts, strict=True)))
+        return Record.of(draws, len(self.targets), failed=failed, **joined._asdict())
 
     def columns(self, draws: Draws, verdict: Verdict) -> dict[str, np.ndarray]:
         """Return the ``oneline`` columns of `draws`, each of shape (k,).
@@ -151,6 +151,9 @@ class RunConfig:
             values[HIT_PREFIX + name] = verdict.hits.T[column]
             if name in self.targets.observed:
                 values[LIKELIHOOD_PREFIX + name] = verdict.likelihood.T[column]
+        for column, target in enumerate(self.targets):
+            for place in range(target.quantity.n_bins):
+                values[worth_column(target.name, place)] = verdict.worth[..., column, place]
         return values
 
     def point_of(self, row: Mapping[str, Any]) -> np.ndarray:

@@ -35,7 +35,7 @@ class SingleJob:
 
     def tell(self, record: Record) -> None:
         """Learn from the outcomes of draws."""
-        self._sampler.tell(record, record.hits, record.failed, record.closeness, record.likelihood)
+        self._sampler.tell(record, **record.outcomes)
 
     def result(self) -> Result:
         """Return the estimate from the outcomes so far."""

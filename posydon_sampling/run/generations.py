@@ -11,6 +11,7 @@ from posydon_sampling.core.sampler import Sampler
 from posydon_sampling.run.checkpoint import Checkpoint
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.progress import Progress
+from posydon_sampling.run.simulator import summary_outcomes
 from posydon_sampling.run.workers import ExecutorPool, LocalPool
 from posydon_tracks.common.errors import InputError
 
@@ -19,15 +20,13 @@ logger = logging.getLogger(__name__)
 SECONDS_PER_BATCH = 2.0
 LARGEST_BATCH = 1000
 
-_VERDICT = ("hits", "failed", "closeness", "likelihood")
-
 
 def run_generations(
     config: RunConfig, sampler: Sampler, checkpoint: Checkpoint, pool: LocalPool | ExecutorPool
 ) -> Progress:
     """Bring a fresh `sampler` to its end, and return the counts of the whole run."""
     progress = Progress(f"Z = {config.metallicity:g} Zsun", config.n)
-    summaries, errors = checkpoint.summaries(config.n, len(config.targets))
+    summaries, errors = checkpoint.summaries(config.n, config.targets)
     progress.count(summaries["hits"][summaries["n_rows"] > 0], errors)
     if progress.n_done:
         logger.info(
@@ -46,8 +45,7 @@ def run_generations(
                 checkpoint.add(outcomes)
                 progress.show()
             checkpoint.save()
-            told = summaries[draws.index]
-            sampler.tell(draws, *(told[name] for name in _VERDICT))
+            sampler.tell(draws, **summary_outcomes(summaries[draws.index]))
         checkpoint.save(even_failures=True)
     except (KeyboardInterrupt, SystemExit, ChildProcessError):
         checkpoint.save()
@@ -63,7 +61,7 @@ def finished_part(config: RunConfig, checkpoint: Checkpoint) -> Record | None:
 
     Later ones are left out, since binaries that finish early are no fair sample.
     """
-    summaries, _ = checkpoint.summaries(config.n, len(config.targets))
+    summaries, _ = checkpoint.summaries(config.n, config.targets)
     generations = []
     try:
         for generation in checkpoint.generations():
@@ -73,7 +71,7 @@ def finished_part(config: RunConfig, checkpoint: Checkpoint) -> Record | None:
     n = min(sum(map(len, generations)), np.argmin(np.append(summaries["n_rows"], 0) > 0))
     if not n:
         return None
-    verdicts = {name: summaries[name][:n] for name in _VERDICT}
+    verdicts = summary_outcomes(summaries[:n])
     return Record.of(Draws.join(generations)[:n], len(config.targets), **verdicts)  # type: ignore[arg-type]
 
 

@@ -16,7 +16,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from posydon_sampling.core.record import Draws, Record
+from posydon_sampling.core.record import FILLERS, Draws, Record
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.inputs import first_change
 from posydon_tracks.common.errors import InputError
@@ -203,7 +203,7 @@ class ArrayTask:
         if records := list(self._whole_records()):
             known = Record.join(records)
             known = known[np.argsort(known.index)]
-            sampler.teach(known, known.hits, known.failed, known.closeness, known.likelihood)
+            sampler.teach(known, **known.outcomes)
         return sampler.ask_for_tasks(len(ledger.ends), ledger.position, ledger.spent)
 
     def _whole_records(self) -> Iterator[Record]:
@@ -225,5 +225,9 @@ def _write(table: Draws, path: Path) -> None:
 
 
 def _read(kind: type[Table], path: Path) -> Table:
-    names = [field.name for field in dataclasses.fields(kind)]
-    return kind(*read_arrays(path, _RECORD, FORMAT_VERSION, names))
+    with read_versioned(path, _RECORD, FORMAT_VERSION) as file:
+        names = [field.name for field in dataclasses.fields(kind)]
+        absent = [name for name in names if name in FILLERS and name not in file]
+    names = [name for name in names if name not in absent]
+    arrays = dict(zip(names, read_arrays(path, _RECORD, FORMAT_VERSION, names), strict=True))
+    return kind(**arrays, **{name: np.zeros((*arrays["hits"].shape, 0)) for name in absent})

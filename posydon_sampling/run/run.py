@@ -269,7 +269,7 @@ class _Run:
             rows = dataclasses.replace(
                 rows, weights=rows.weights * scale, shares=rows.shares * scale
             )
-            columns = config.columns(rows, Verdict(rows.hits, rows.closeness, rows.likelihood))
+            columns = config.columns(rows, Verdict.of(rows))
             own = {
                 "sampling_complete": outcomes.summary["complete"],
                 "metallicity": config.metallicity,

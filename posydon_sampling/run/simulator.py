@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from posydon_sampling.core.record import Draws
+from posydon_sampling.core.record import OUTCOMES, Draws
 from posydon_sampling.run.config import RunConfig
+from posydon_sampling.targets import Targets
 from posydon_tracks.ini import IniFile
 
 
@@ -55,8 +56,9 @@ class Outcomes:
         )
 
 
-def summary_type(n_targets: int) -> np.dtype:
+def summary_type(n_targets: int, n_bins: int = 0, approach_width: int = 0) -> np.dtype:
     """Return the fields that the sampler and the checkpoint need of each binary."""
+    widths = {"worth": n_bins, "approach": approach_width}  # HDF5 stores no field of length 0.
     return np.dtype(
         [
             ("index", np.int64),
@@ -66,8 +68,19 @@ def summary_type(n_targets: int) -> np.dtype:
             ("hits", bool, (n_targets,)),
             ("closeness", float, (n_targets,)),
             ("likelihood", float, (n_targets,)),
+            *((name, float, (n_targets, width)) for name, width in widths.items() if width),
         ]
     )
+
+
+def summary_type_of(targets: Targets) -> np.dtype:
+    """Return the `summary_type` of a run with these `targets`."""
+    return summary_type(len(targets), targets.n_bins, targets.approach_width)
+
+
+def summary_outcomes(summary: np.ndarray) -> dict[str, np.ndarray]:
+    """Return those fields of a summary that are arguments of `Sampler.tell`."""
+    return {name: summary[name] for name in OUTCOMES if name in (summary.dtype.names or ())}
 
 
 class Evolver(Protocol):

@@ -179,6 +179,7 @@ def _functions(target: Any) -> Iterator[str]:
     for one in target if isinstance(target, list | tuple) else [target]:
         if isinstance(one, dict):
             yield from _strings([one.get("function"), one.get("prune")])
+            yield from (path for path in _strings([one.get("worth")]) if ":" in path)
 
 
 def _imported(tree: ast.AST, package: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from posydon_tracks.analysis.intervals import Intervals
 from posydon_tracks.analysis.rows import Column, Histories
 from posydon_tracks.common.arrays import Columns
 from posydon_tracks.common.errors import InputError, TimeOrderError
@@ -20,6 +21,10 @@ class TargetRows(Histories):
         rows = TargetRows(self.__getitem__, self.names, self.binary)
         rows.white_dwarf_donors = True
         return rows
+
+    def intervals(self) -> Intervals:
+        """Return the stretches between the rows, without those whose time is out of order."""
+        return Intervals(Histories(self._fetch, self.names, self.binary))
 
     def _read(self, name: str) -> Column:
         if name == "time" and self.out_of_order.any():

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from posydon_sampling.targets.worth import NAMED_QUANTITIES
 from posydon_tracks.analysis.columns import STARS
 from posydon_tracks.analysis.conditions import Condition
 from posydon_tracks.common.arrays import Mask
@@ -58,7 +59,7 @@ def find_kind(name: str | None, at_end: bool = False, white_dwarf_donors: bool =
     """Return a built-in kind; None stands for any binary."""
     if name is None:
         return Kind()
-    require_known(name, KINDS, "target")
+    require_known(name, (*KINDS, *NAMED_QUANTITIES), "target")
     if name in XRB_LIMITS:
         # POSYDON never turns a white dwarf into a neutron star.
         useless = ("massless_remnant",) if white_dwarf_donors else ("WD", "massless_remnant")

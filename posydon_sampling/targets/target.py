@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posydon_sampling.core.record import Record, side_by_side
 from posydon_sampling.targets import box
 from posydon_sampling.targets.histories import TargetRows, one_binary, whole_histories
 from posydon_sampling.targets.kinds import XRB_LIMITS, find_kind
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
+from posydon_sampling.targets.worth import NAMED_QUANTITIES, Factors, Quantity
 from posydon_tracks.analysis.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
 from posydon_tracks.analysis.conditions import (
     FOR_LIVING_STARS,
@@ -28,7 +30,7 @@ MAX_TARGETS = 32
 
 
 class Verdict(NamedTuple):
-    """How binaries fared; the last axis of each array runs over the targets.
+    """How binaries fared; each array has an axis of targets, and two a further one.
 
     Attributes
     ----------
@@ -37,11 +39,22 @@ class Verdict(NamedTuple):
         0 for a hit and negative for a miss: larger is nearer, -inf is never of the right kind.
     likelihood : ndarray of float
         0 for a miss. For a hit, 1 unless the target is an observed system.
+    worth : ndarray of float
+        What a hit adds to each bin of the quantity that its target aims at.
+    approach : ndarray of float
+        How a binary came near an observed system.
     """
 
     hits: np.ndarray
     closeness: np.ndarray
     likelihood: np.ndarray
+    worth: np.ndarray
+    approach: np.ndarray
+
+    @classmethod
+    def of(cls, record: Record) -> "Verdict":
+        """Return the verdicts that a record holds."""
+        return cls(*(getattr(record, name) for name in cls._fields))
 
 
 class Target:
@@ -50,6 +63,9 @@ class Target:
     Parameters
     ----------
     kind : {'XRB', 'LMXB', 'HMXB', 'BeXRB', 'DCO', 'BBH', 'BHNS', 'BNS', 'GRB'}, optional
+        Or a quantity, which also sets `worth` and `even_over`: 'XLF', the X-ray luminosity
+        function; 'DCO_masses', the mergers' chirp masses; 'DCO_delays', their delay times; and
+        the last two for 'BBH', 'BHNS' and 'BNS'.
     when : {'ever', 'end'}
         Any row, or the last. At the end, 'DCO', 'BBH', 'BHNS' and 'BNS' are the pairs that
         still orbit; otherwise they are the mergers.
@@ -67,6 +83,16 @@ class Target:
         Whether the donor of a neutron star or black hole may be a white dwarf.
     name : str, optional
         Names the target's output columns; by default its kind.
+    worth : str, callable, or a list of these, optional
+        What a hit counts for: the product of ``'time'`` (the years for which it meets the
+        target), columns, and functions like `function` that return numbers. Without ``'time'``
+        it is taken on the first row that meets the target. It only steers the draws.
+    even_over : str, optional
+        The column in whose bins the relative error should be even.
+    bins : list of float, optional
+        The edges. Masses, periods, ages, eccentricity and luminosity have a default.
+    cumulative : bool, optional
+        Whether a bin holds all that lies above its edge.
     """
 
     def __init__(
@@ -81,7 +107,22 @@ class Target:
         prune: FunctionOrPath | None = None,
         white_dwarf_donors: bool = False,
         name: str | None = None,
+        worth: Factors | None = None,
+        even_over: str | None = None,
+        bins: Sequence[float] | None = None,
+        cumulative: bool | None = None,
     ) -> None:
+        aim = {"worth": worth, "even_over": even_over, "bins": bins, "cumulative": cumulative}
+        aim = {key: value for key, value in aim.items() if value is not None}
+        if isinstance(kind, str) and kind in NAMED_QUANTITIES:
+            name, aim = kind if name is None else name, NAMED_QUANTITIES[kind] | aim
+            kind = str(aim.pop("kind"))
+        if aim and observed:
+            raise InputError(
+                "The hits of an observed system are worth their likelihood, so its target takes "
+                "no worth or even_over, and no kind that sets them."
+            )
+        self.quantity = Quantity(**aim)  # type: ignore[arg-type]
         require_known(when, ("ever", "end"), "value of the target's 'when'")
         require_number(n_sigma, "The target's n_sigma", above=0)
         require_flag(white_dwarf_donors, "white_dwarf_donors")
@@ -90,6 +131,10 @@ class Target:
         self._at_end = when == "end"
         self._white_dwarf_donors = white_dwarf_donors
         self._kind = find_kind(kind, self._at_end, white_dwarf_donors)
+        if self.quantity.counts_time and (self._at_end or not self._kind.lasts):
+            raise InputError(
+                "A merger, a burst or the last row takes no time, so none is its worth."
+            )
         self._ruled_out = parse([self._kind.ruled_out]) if self._kind.ruled_out else None
         texts = limits if isinstance(limits, list | tuple) else [limits]
         if any(map(callable, texts)):
@@ -124,6 +169,7 @@ class Target:
         """
         columns = [name for one in comparisons(condition) for name in one.columns]
         columns += [measurement.column for measurement in self._measurements]
+        columns += self.quantity.columns
         if "step_names" in columns:
             raise InputError("A target cannot read step_names, since a run need not record them.")
         table = {
@@ -145,7 +191,7 @@ class Target:
         if bound and not narrowed and "accretor_state" not in bound:
             raise InputError(f"The target names {bound[0]} and no kind, but {FOR_LIVING_STARS}")
 
-    def _judge(self, rows: TargetRows, n: int) -> Verdict:
+    def _judge(self, rows: TargetRows, n: int, weigh: bool = False) -> Verdict:
         rows = rows.view(self._white_dwarf_donors)
         eligible = rows.is_last.copy() if self._at_end else np.ones(len(rows.binary), dtype=bool)
         for clause in self._clauses:
@@ -169,7 +215,10 @@ class Target:
         else:
             inside = row_distance == 0
             np.add.at(weight, binary[inside], box.likelihood(self._measurements, values)[inside])
-        return Verdict(nearest == 0, 0.0 - nearest, weight)
+        meets = np.zeros_like(eligible)
+        meets[eligible] = (row_distance == 0) & weigh
+        worth = self.quantity(rows, meets, n)
+        return Verdict(nearest == 0, 0.0 - nearest, weight, worth, np.empty((n, 0)))
 
     def _is_ruled_out(self, rows: TargetRows) -> bool:
         """Say whether no row after the last of these can be a hit."""
@@ -199,6 +248,8 @@ class Targets:
             raise InputError(f"Give 1 to {MAX_TARGETS} targets, not {len(self._targets)}.")
         self.names = tuple(target.name for target in self._targets)
         self.observed = tuple(target.name for target in self._targets if target.is_observed)
+        self.approach_width = 0
+        self.n_bins = max(target.quantity.n_bins for target in self._targets)
         for name in self.names:
             if self.names.count(name) > 1:
                 raise InputError(f"Two targets are called {name!r}; give each its own 'name'.")
@@ -248,7 +299,8 @@ class Targets:
     def miss(self) -> Verdict:
         """Return the verdict on a binary that failed."""
         n = len(self)
-        return Verdict(np.zeros(n, dtype=bool), np.full(n, -np.inf), np.zeros(n))
+        wide = np.zeros((n, self.n_bins)), np.full((n, self.approach_width), np.nan)
+        return Verdict(np.zeros(n, dtype=bool), np.full(n, -np.inf), np.zeros(n), *wide)
 
     def is_lost(self, rows: Columns) -> bool:
         """Say whether a binary with these `rows` so far has hit no target and never will."""
@@ -258,8 +310,11 @@ class Targets:
         )
 
     def _judge(self, rows: TargetRows, n: int) -> Verdict:
-        verdicts = [target._judge(rows, n) for target in self]
-        return Verdict(*(np.stack(arrays, axis=1) for arrays in zip(*verdicts, strict=True)))
+        verdicts = [target._judge(rows, n, weigh=True) for target in self]
+        parts = zip(Verdict._fields, zip(*verdicts, strict=True), strict=True)
+        return Verdict(
+            *(side_by_side(name, [one[:, None] for one in each]) for name, each in parts)
+        )
 
 
 def _build(specification: object) -> Target:

@@ -22,6 +22,9 @@ class FunctionError(InputError):
 class UserFunction:
     """A test of one binary's history that gives one boolean, or one per row."""
 
+    returns = "boolean"
+    dtype: type = bool
+
     def __init__(self, source: FunctionOrPath) -> None:
         self.source = source
         self._function = _import(source) if isinstance(source, str) else source
@@ -30,13 +33,15 @@ class UserFunction:
         self.name = getattr(self._function, "__name__", "function").strip("<>")[:40]
 
     def __reduce__(self) -> tuple[type, tuple[FunctionOrPath]]:
-        return UserFunction, (self.source,)
+        return type(self), (self.source,)
 
-    def __call__(self, rows: Histories) -> np.ndarray:
-        """Mark the rows of a batch that pass."""
-        passed = np.zeros(len(rows.binary), dtype=bool)
+    def __call__(self, rows: Histories, wanted: np.ndarray | None = None) -> np.ndarray:
+        """Return the answer on each row of a batch; only for binaries with a `wanted` row."""
+        passed: np.ndarray = np.zeros(len(rows.binary), dtype=self.dtype)
         stops = (np.flatnonzero(rows.is_last) + 1).tolist()
         for part in map(slice, [0, *stops], stops):
+            if wanted is not None and not wanted[part].any():
+                continue
             history = Rows(partial(rows.of, part), rows.names, rows.white_dwarf_donors)
             try:
                 answer = np.asarray(self._function(history))
@@ -46,10 +51,11 @@ class UserFunction:
                 raise FunctionError(
                     f"The target's function {self.name} raised {type(error).__name__}: {error}"
                 ) from error
-            if answer.dtype != bool or answer.shape not in ((), (part.stop - part.start,)):
+            is_right = np.can_cast(answer.dtype, self.dtype)
+            if not is_right or answer.shape not in ((), (part.stop - part.start,)):
                 raise FunctionError(
-                    f"The target's function {self.name} must return one boolean, or one per row, "
-                    f"and returned {answer.dtype} of shape {answer.shape}."
+                    f"The target's function {self.name} must return one {self.returns}, or one "
+                    f"per row, and returned {answer.dtype} of shape {answer.shape}."
                 )
             passed[part] = answer
         return passed

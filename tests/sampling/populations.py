@@ -26,7 +26,13 @@ def simulate(config, draws):
     conditions = config.prior.transform(draws.points)
     luck = np.random.default_rng(config.seed).random(config.n)[draws.index]
     hits = toy_posydon.merges(conditions["S1_mass"], conditions["separation"], luck)
-    verdicts = [Verdict(*np.tile([[hit], [0], [hit]], len(config.targets))) for hit in hits]
+    miss = config.targets.miss()
+    verdicts = [
+        miss._replace(
+            hits=miss.hits | hit, closeness=miss.likelihood, likelihood=miss.likelihood + hit
+        )
+        for hit in hits
+    ]
     return config.record(draws, verdicts, np.zeros(len(draws), bool))
 
 
@@ -41,7 +47,7 @@ def simulate_run(run):
 
 def oneline_table(config, record):
     conditions = config.prior.transform(record.points)
-    verdict = Verdict(record.hits, record.closeness, record.likelihood)
+    verdict = Verdict.of(record)
     table = pd.DataFrame(config.columns(record, verdict))
     table["S1_mass_i"], table["S2_mass_i"] = conditions["S1_mass"], conditions["S2_mass"]
     table = table.assign(**tally_columns(len(record), config.prior.total_mass(record.points)))

@@ -141,7 +141,7 @@ class Record(Draws):
         return super().join([replace(one, **new) for one, new in zip(tables, changes, strict=True)])
 
     @property
-    def outcomes(self) -> dict[str, NDArray[Any]]:
+    def outcomes(self) -> dict[str, Any]:
         """The arguments of `Sampler.tell` that follow the draws."""
         return {name: getattr(self, name) for name in OUTCOMES}
 

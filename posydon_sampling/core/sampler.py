@@ -262,7 +262,7 @@ class Sampler:
     def _next_share(self, k: int, position: int, spent: float) -> float:
         """Return the share for each of the next `k` draws of the run.
 
-        What is left of the estimate is divided by the forecast efficiency of the draws still to come,
+        What is left of the estimate is divided by the forecast efficiency of the later draws,
         and the last draws take all that remains.
 
         Parameters

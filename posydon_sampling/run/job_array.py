@@ -230,4 +230,5 @@ def _read(kind: type[Table], path: Path) -> Table:
         absent = [name for name in names if name in FILLERS and name not in file]
     names = [name for name in names if name not in absent]
     arrays = dict(zip(names, read_arrays(path, _RECORD, FORMAT_VERSION, names), strict=True))
-    return kind(**arrays, **{name: np.zeros((*arrays["hits"].shape, 0)) for name in absent})
+    arrays |= {name: np.zeros((*arrays["hits"].shape, 0)) for name in absent}
+    return kind(**arrays)

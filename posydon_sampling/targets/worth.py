@@ -107,7 +107,7 @@ def _is_time(factor: object) -> bool:
     return isinstance(factor, str) and factor == TIME
 
 
-def _factor(given: FunctionOrPath) -> str | WorthFunction:
+def _factor(given: Any) -> str | WorthFunction:
     if callable(given) or (isinstance(given, str) and ":" in given):
         return WorthFunction(given)
     if not isinstance(given, str):

@@ -16,7 +16,7 @@ from posydon_sampling.priors.prior import unmarked
 from posydon_tracks.common.checks import require_known
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.files import PathLike
-from posydon_tracks.common.physics.birth import ALL_STARS, MASS_FUNCTIONS, BirthDistribution
+from posydon_tracks.common.physics.birth import MASS_FUNCTIONS, BirthDistribution, all_stars
 from posydon_tracks.common.populations.contents import KEEP_ALL, Contents, read_contents
 from posydon_tracks.common.populations.tables import is_needed_for_weights, require_columns
 from posydon_tracks.ini.stock_sections import POPULATION_KEYS
@@ -153,7 +153,7 @@ def wanted_population(
     is_own = isinstance(given, str) and given == "simulated"
     if not (is_own or isinstance(given, Mapping | None)):
         raise InputError(f"population_parameters must be a dict or 'simulated', not {given!r}.")
-    parameters = dict(simulated if is_own else ALL_STARS if given is None else given)
+    parameters = dict(simulated if is_own else all_stars(simulated) if given is None else given)
     parameters["orbital_scheme"] = unmarked(parameters.get("orbital_scheme", "period"))
     if is_own:
         return parameters, None

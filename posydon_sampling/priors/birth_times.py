@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from posydon_tracks.common.arrays import Floats
 from posydon_tracks.common.checks import require_known, require_number
 from posydon_tracks.common.errors import InputError
-from posydon_tracks.common.physics.distributions import PiecewiseLinear
+from posydon_tracks.common.physics.distributions import PiecewiseLinear, Uniform
 
 SCHEMES = (
     "burst",
@@ -21,8 +21,15 @@ SCHEMES = (
 )
 
 
-def birth_times(options: Mapping[str, Any]) -> float | Callable[[Floats], Floats]:
-    """Return the one birth time of a burst, or the map from quantile to birth time, in yr."""
+class BirthTimes(NamedTuple):
+    """The map from a quantile to a birth time in yr, and its inverse."""
+
+    time: Callable[[Floats], Floats]
+    quantile: Callable[[Floats], Floats]
+
+
+def birth_times(options: Mapping[str, Any]) -> float | BirthTimes:
+    """Return the one birth time of a burst in yr, or else how the times are drawn."""
     scheme = str(options["star_formation"]).lower()
     require_known(scheme, SCHEMES, "star_formation")
     limit = require_number(options["max_simulation_time"], "max_simulation_time", above=0)
@@ -31,11 +38,14 @@ def birth_times(options: Mapping[str, Any]) -> float | Callable[[Floats], Floats
     end = require_number(options.get("max_time", limit), "max_time")
     if scheme == "constant":
         start = require_number(options.get("min_time", 0.0), "min_time", below=end)
-        return lambda quantile: start + quantile * (end - start)
+        return BirthTimes(Uniform(start, end).ppf, Uniform(start, end).cdf)
     ages = _read_ages(options.get("custom_ages_file"), histogram="histogram" in scheme)
     if "log10" in scheme:
-        return lambda quantile: end - 10 ** ages.ppf(quantile)
-    return lambda quantile: end - ages.ppf(quantile)
+        return BirthTimes(
+            lambda quantile: end - 10 ** ages.ppf(quantile),
+            lambda time: ages.cdf(np.log10(np.maximum(end - time, np.finfo(float).tiny))),
+        )
+    return BirthTimes(lambda quantile: end - ages.ppf(quantile), lambda time: ages.cdf(end - time))
 
 
 def _read_ages(path: Any, histogram: bool) -> PiecewiseLinear:

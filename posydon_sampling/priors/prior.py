@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from posydon_sampling.priors.birth_times import birth_times
+from posydon_sampling.priors.birth_times import BirthTimes, birth_times
 from posydon_tracks.common.arrays import Floats
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.birth import (
@@ -15,6 +15,8 @@ from posydon_tracks.common.physics.birth import (
     read_scheme,
 )
 from posydon_tracks.common.physics.constants import separation_from_period
+from posydon_tracks.common.physics.distributions import Distribution, PowerLaw
+from posydon_tracks.common.physics.moe import MOE_SCHEME
 
 # What POSYDON uses for a key that the ini leaves out.
 FALLBACK_OPTIONS: Mapping[str, Any] = {
@@ -51,7 +53,7 @@ KICK_DIMENSIONS = tuple(
 )
 
 _MARK = "importance_sampled_"
-_ECCENTRICITY_POWERS = {"zero": None, "thermal": 0.5, "uniform": 1.0}
+_ECCENTRICITY_SLOPES = {"thermal": 1.0, "uniform": 0.0}
 
 
 def marked(orbital_scheme: str) -> str:
@@ -91,17 +93,17 @@ class Prior:
             )
         options["orbital_scheme"] = unmarked(options["orbital_scheme"])
         self._births = BirthDistribution(options, drawn=True)
-        eccentricities = read_scheme(options, "eccentricity", _ECCENTRICITY_POWERS)
-        self._eccentricity_power = _ECCENTRICITY_POWERS[eccentricities]
+        known = "zero", *_ECCENTRICITY_SLOPES, MOE_SCHEME
+        self._eccentricity_scheme = read_scheme(options, "eccentricity", known)
         self._birth_time = birth_times(options)
 
         drawn = {
             "primary_mass": True,
             "mass_ratio": not self._births.has_twins,
             "orbit": True,
-            "eccentricity": self._eccentricity_power is not None,
-            "binarity": self._births.binary_fractions.min() < 1,
-            "birth_time": callable(self._birth_time),
+            "eccentricity": self._eccentricity_scheme != "zero",
+            "binarity": self._births.has_singles,
+            "birth_time": isinstance(self._birth_time, BirthTimes),
             **dict.fromkeys(KICK_DIMENSIONS, kicks),
         }
         self.dimensions = tuple(name for name, is_drawn in drawn.items() if is_drawn)
@@ -130,11 +132,12 @@ class Prior:
         if np.ndim(points) != 2 or np.shape(points)[1] != self.n_dim:
             raise InputError(f"Points must have shape (k, {self.n_dim}), not {np.shape(points)}.")
         quantiles = dict(zip(self.dimensions, np.asarray(points, dtype=float).T, strict=True))
-        births, power, birth = self._births, self._eccentricity_power, self._birth_time
+        births, birth = self._births, self._birth_time
         m1 = births.primary.ppf(quantiles["primary_mass"])
-        lowest, highest = births.companion_range(m1)
-        m2 = lowest + quantiles.get("mass_ratio", 0.0) * (highest - lowest)
-        period = separation = 10 ** births.for_orbit(m1, lambda one: one.ppf(quantiles["orbit"]))
+        log_orbit, zeros = births.orbits(m1).ppf(quantiles["orbit"]), np.zeros_like(m1)
+        m2 = births.companions(m1, log_orbit).ppf(quantiles.get("mass_ratio", zeros))
+        eccentricities = self._eccentricities(m1, log_orbit)
+        period = separation = 10**log_orbit
         if births.by_period:
             separation = separation_from_period(m1 + m2, period)
         else:
@@ -143,14 +146,64 @@ class Prior:
             "S2_mass": m2,
             "orbital_period": period,
             "separation": separation,
-            "eccentricity": quantiles["eccentricity"] ** power if power else np.zeros_like(m1),
+            "eccentricity": (
+                eccentricities.ppf(quantiles["eccentricity"]) if eccentricities else zeros
+            ),
         }
         single = quantiles.get("binarity", 0.0) > births.binary_fraction(m1)
         return {
             "S1_mass": m1,
             **{name: np.where(single, np.nan, values) for name, values in pair.items()},
-            "time": birth(quantiles["birth_time"]) if callable(birth) else np.full_like(m1, birth),
+            "time": (
+                birth.time(quantiles["birth_time"])
+                if isinstance(birth, BirthTimes)
+                else zeros + birth
+            ),
         }
+
+    def locate(self, initial: Mapping[str, Floats], points: Floats) -> Floats:
+        """Turn initial conditions into points of the unit cube; the inverse of `transform`.
+
+        Parameters
+        ----------
+        initial : mapping of ndarray, each of shape (k,)
+            ``S1_mass``, ``S2_mass``, ``orbital_period`` and optionally ``eccentricity`` and
+            ``time``, as `transform` gives them.
+        points : ndarray, shape (k, n_dim)
+            Uniform numbers, for what `initial` leaves open: the kicks, a single star's orbit,
+            and where a binary lies among those that the binary fraction allows.
+
+        Returns
+        -------
+        ndarray, shape (k, n_dim)
+            A system outside the prior's ranges has a coordinate of 0 or 1, or is all NaN.
+        """
+        births, birth = self._births, self._birth_time
+        given = {name: np.asarray(initial[name], dtype=float) for name in initial}
+        m1, m2, period = (given[name] for name in ("S1_mass", "S2_mass", "orbital_period"))
+        is_binary, fraction = m2 > 0, births.binary_fraction(m1)
+        known = births.quantiles(m1, m2, period)
+        eccentricities = self._eccentricities(m1, births.log_orbit(m1, m2, period))
+        if eccentricities and "eccentricity" in given:
+            known["eccentricity"] = eccentricities.cdf(given["eccentricity"])
+        if isinstance(birth, BirthTimes) and "time" in given:
+            known["birth_time"] = birth.quantile(given["time"])
+
+        located = np.array(points, dtype=float)
+        for name, column in zip(self.dimensions, located.T, strict=True):
+            if name == "binarity":
+                column[:] = np.where(is_binary, column * fraction, 1 - column * (1 - fraction))
+            elif name in known:
+                applies = is_binary | (name in ("primary_mass", "birth_time"))
+                column[applies] = known[name][applies]
+        located[~(is_binary | births.has_singles)] = np.nan
+        return located
+
+    def _eccentricities(self, m1: Floats, log_orbit: Floats) -> Distribution | None:
+        if self._births.moe and self._eccentricity_scheme == MOE_SCHEME:
+            return self._births.moe.eccentricities(m1, log_orbit)
+        slope = _ECCENTRICITY_SLOPES.get(self._eccentricity_scheme)
+        return None if slope is None else PowerLaw(slope, 0.0, 1.0)
 
     def total_mass(self, points: Floats) -> float:
         """Return the initial mass in Msun of all the systems at `points`, (k, n_dim)."""

@@ -12,6 +12,7 @@ LOG_NORMAL = SEPARATION | {
     "log_orbital_separation_mean": 1.5,
     "log_orbital_separation_sigma": 0.8,
 }
+MOE = {"eccentricity_scheme": "Moe+17-PsandQs"}
 SCHEMES = {
     "default": {},
     "salpeter": {"primary_mass_scheme": "Salpeter", "eccentricity_scheme": "thermal"},
@@ -36,6 +37,12 @@ SCHEMES = {
     "constant_births": {"star_formation": "constant", "max_simulation_time": 1e8, "min_time": 2e7},
     "late_burst": {"burst_time": 1e9},
 }
+MOE_SCHEMES = {
+    "moe": MOE,
+    "moe_circular": {"orbital_period_scheme": "Moe+17-PsandQs", "orbital_period_max": 1e8},
+    "moe_light": MOE | {"primary_mass_min": 0.3, "primary_mass_max": 3.0},
+}
+ALL_SCHEMES = SCHEMES | MOE_SCHEMES
 AGES = {
     "custom_linear": "3e9 0\n1e9 2\n0 0\n4e9 1\n",
     "custom_log10": "# age density\n7 1\n8 3\n10 0.5\n",
@@ -97,9 +104,28 @@ def test_defaults_and_keplers_law_are_posydons():
         np.testing.assert_allclose(ours[derived], expected, rtol=1e-12)
 
 
-@pytest.mark.parametrize("name", SCHEMES)
+@pytest.mark.parametrize("name", ALL_SCHEMES)
+def test_locate_undoes_transform_and_keeps_the_points_uniform(name):
+    prior, rng = Prior(DEFAULT_INI_OPTIONS | ALL_SCHEMES[name]), np.random.default_rng(0)
+    points, spare = rng.random((2, 3000, prior.n_dim))
+    initial = prior.transform(points)
+    located = prior.locate(initial, spare)
+    for column, values in prior.transform(located).items():
+        np.testing.assert_allclose(values, initial[column], rtol=1e-8, err_msg=column)
+    assert stats.kstest(located, "uniform").pvalue.min() > 1e-3
+
+
+@pytest.mark.parametrize("scheme", AGES)
+def test_locate_undoes_custom_birth_times(scheme, tmp_path):
+    (tmp_path / "ages.txt").write_text(AGES[scheme])
+    prior = Prior({"star_formation": scheme, "custom_ages_file": str(tmp_path / "ages.txt")})
+    points = np.random.default_rng(0).random((500, prior.n_dim))
+    np.testing.assert_allclose(prior.locate(prior.transform(points), 0 * points), points, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ALL_SCHEMES)
 def test_mean_mass_is_that_of_the_draws(name):
-    prior = Prior({**DEFAULT_INI_OPTIONS, **SCHEMES[name]})
+    prior = Prior({**DEFAULT_INI_OPTIONS, **ALL_SCHEMES[name]})
     values = prior.transform(stats.qmc.Sobol(prior.n_dim, seed=1).random_base2(17))
     drawn = np.nansum([values["S1_mass"], values["S2_mass"]], axis=0).mean()
     assert prior.mean_mass == pytest.approx(drawn, rel=3e-3 if name == "low_masses" else 3e-4)
@@ -142,9 +168,7 @@ def test_faces_of_the_cube_give_finite_binaries(name):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"secondary_mass_scheme": "Moe+17-PsandQs"}, "secondary_mass_scheme = 'Moe.17-PsandQs'"),
-        ({"orbital_period_scheme": "Moe+17-PsandQs"}, "orbital_period_scheme = 'Moe.17-PsandQs'"),
-        ({"eccentricity_scheme": "Moe+17-PsandQs"}, "eccentricity_scheme = 'Moe.17-PsandQs'"),
+        (SEPARATION | MOE, "needs orbital_scheme = 'period'"),
         ({"read_samples_from_file": "mine.csv"}, "read_samples_from_file"),
         ({"primary_mass_scheme": "kroupa2001"}, "Did you mean 'Kroupa2001'"),
         ({"primary_mass_max": 5}, "primary_mass_max must be above 7, not 5"),

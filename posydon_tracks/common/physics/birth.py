@@ -13,10 +13,22 @@ from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.constants import LN10
 from posydon_tracks.common.physics.distributions import (
     Distribution,
+    Either,
     FlatThenPowerLaw,
     PiecewiseLinear,
     PowerLaw,
+    Scaled,
+    Uniform,
     integration_nodes,
+)
+from posydon_tracks.common.physics.moe import (
+    LIGHTEST_STAR,
+    MASS_EDGES,
+    MOE_SCHEME,
+    RATIOS,
+    SHORTEST_PERIOD,
+    MoeBinaries,
+    uses_moe,
 )
 
 PERIOD_SCHEME = "Sana+12_period_extended"
@@ -75,6 +87,27 @@ MASS_SCHEMES = (*_SLOPES, "Kroupa2001")
 """Those that POSYDON can draw from."""
 
 
+def all_stars(
+    run: Mapping[str, Any], binary_fraction: float = ALL_STARS["binary_fraction_const"]
+) -> dict[str, Any]:
+    """Return the galaxy that a run with these ``ini_parameters`` stands for by default.
+
+    That is `ALL_STARS`; but a run that drew Moe & Di Stefano's binaries keeps them.
+    """
+    if not uses_moe(run):
+        return {**ALL_STARS, "binary_fraction_const": binary_fraction}
+    if binary_fraction != ALL_STARS["binary_fraction_const"]:
+        raise InputError(f"Leave out binary_fraction: {MOE_SCHEME} gives one for each primary.")
+    return {
+        **{key: value for key, value in ALL_STARS.items() if key.startswith("primary_mass")},
+        "secondary_mass_scheme": MOE_SCHEME,
+        "orbital_scheme": "period",
+        "orbital_period_scheme": MOE_SCHEME,
+        "orbital_period_min": min(run["orbital_period_min"], SHORTEST_PERIOD),
+        "orbital_period_max": max(run["orbital_period_max"], ALL_STARS["orbital_period_max"]),
+    }
+
+
 def drawn_primaries(scheme: str, lowest: float, highest: float) -> Distribution:
     """Return the distribution that POSYDON draws primary masses from, in Msun."""
     if scheme in _SLOPES:
@@ -94,38 +127,59 @@ class BirthDistribution:
     ----------
     primary : Distribution
         Of the primary's mass in Msun; only with `drawn`.
-    by_period, has_twins : bool
-        Whether orbits are given by period and not by separation, and whether q is always 1.
+    by_period, has_twins, has_singles : bool
+        Whether orbits are given by period and not by separation, whether q is always 1, and
+        whether some stars are single.
+    moe : MoeBinaries or None
+        Decides companions, periods and the binary fraction, if any scheme names it.
     """
 
     def __init__(self, parameters: Mapping[str, Any], drawn: bool) -> None:
         self._parameters, self._drawn = parameters, drawn
         self.mass_range = self._range("primary_mass")
         self._read_primaries()
-        self._read_companions()
         self.by_period = self._scheme("orbital", "period", "separation") == "period"
         quantity = "orbital_period" if self.by_period else "orbital_separation"
         self._log_orbit_range = np.log10(self._range(quantity))
+        self._fractions = _MOE_BINARY_FRACTIONS
+        self.moe: MoeBinaries | None = None
+        self.has_twins, self.has_singles = False, True
+        if uses_moe(parameters):
+            self._read_moe()
+            return
+        self._read_companions()
         self._log_orbits = self._read_orbits(*self._log_orbit_range)
-        self.binary_fractions = _MOE_BINARY_FRACTIONS
         if self._scheme("binary_fraction", "const", drawn=["Moe+17-massdependent"]) == "const":
             fraction = self._number("binary_fraction_const", at_least=0, at_most=1)
-            self.binary_fractions = np.full_like(_MOE_BINARY_FRACTIONS, fraction)
+            self._fractions = np.full_like(_MOE_BINARY_FRACTIONS, fraction)
+            self.has_singles = fraction < 1
 
     def binary_fraction(self, m1: Floats) -> Floats:
         """Return the share of these primaries that have a companion."""
-        return self.binary_fractions[np.searchsorted(_MOE_MASS_EDGES, m1)]
+        if self.moe:
+            return self.moe.binary_fraction(m1)
+        return self._fractions[np.searchsorted(_MOE_MASS_EDGES, m1)]
 
-    def companion_range(self, m1: Floats) -> tuple[Floats, Floats]:
-        """Return the least and the greatest mass of each primary's companion."""
-        low, high = self._companions
-        if self._ratios or self.has_twins:
-            return low * m1, high * m1
-        return np.full_like(m1, low), np.minimum(m1, high)
+    def orbits(self, m1: Floats) -> Distribution:
+        """Return each primary's distribution of `log_orbit`."""
+        if self.moe:
+            return self.moe.log_periods(m1)
+        return Either(m1 <= _SANA_LOWEST_MASS, *self._log_orbits)
 
-    def for_orbit(self, m1: Floats, function: Callable[[Distribution], Floats]) -> Floats:
-        """Apply `function` to each primary's distribution of log10 P, or of log10 a."""
-        return np.where(m1 <= _SANA_LOWEST_MASS, *map(function, self._log_orbits))
+    def companions(self, m1: Floats, log_orbit: Floats) -> Distribution:
+        """Return the distribution of the companion's mass, for each primary and its orbit."""
+        ratios = self.moe.ratios(m1, log_orbit) if self.moe else self._ratios
+        return Scaled(ratios, m1) if ratios else Uniform(*self._companion_range(m1))
+
+    def quantiles(self, m1: Floats, m2: Floats, period: Floats) -> dict[str, Floats]:
+        """Return the quantiles that give these binaries: 0 or 1 beyond a range; with `drawn`."""
+        log_orbit = self.log_orbit(m1, m2, period)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return {
+                "primary_mass": self.primary.cdf(m1),
+                "mass_ratio": self.companions(m1, log_orbit).cdf(m2),
+                "orbit": self.orbits(m1).cdf(log_orbit),
+            }
 
     def log_orbit(self, m1: Floats, m2: Floats, period: Floats) -> Floats:
         """Return log10 P in days, or log10 a in Rsun if orbits are given by separation."""
@@ -137,14 +191,15 @@ class BirthDistribution:
 
         A single star has NaN for `m2`, and a density per Msun alone. A twin's is infinite.
         """
-        (lowest, highest), log_orbit = self.companion_range(m1), self.log_orbit(m1, m2, period)
+        (lowest, highest), log_orbit = self._companion_range(m1), self.log_orbit(m1, m2, period)
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = self._ratios.pdf(m2 / m1) if self._ratios else m1 / (highest - lowest)
-            orbit = self.for_orbit(m1, lambda distribution: distribution.pdf(log_orbit))
-            pair = ratio * orbit * (1 if self.by_period else 2 / 3)
+            ratio = m1 * self.companions(m1, log_orbit).pdf(m2)
+            pair = ratio * self.orbits(m1).pdf(log_orbit) * (1 if self.by_period else 2 / 3)
             primary = self._mass_function(m1) / self._moments[0]
             if not self._drawn:  # A draw lies within its own ranges, even if rounding says not.
                 inside = (lowest <= m2) & (m2 <= highest)
+                if self.moe:  # Where its frequencies add up to over 1, the widest are left out.
+                    inside &= self.orbits(m1).cdf(log_orbit) < 1
                 pair = np.where(
                     inside & (log_orbit.clip(*self._log_orbit_range) == log_orbit), pair, 0
                 )
@@ -154,7 +209,9 @@ class BirthDistribution:
 
     def mean_system_mass(self, m1: Floats) -> Floats:
         """Return the mean mass of the systems with these primaries, single stars included."""
-        lowest, highest = self.companion_range(m1)
+        if self.moe:
+            return m1 * (1 + self.binary_fraction(m1) * self.moe.mean_ratio(m1))
+        lowest, highest = self._companion_range(m1)
         m2 = m1 * self._ratios.mean if self._ratios else (lowest + highest) / 2
         return m1 + self.binary_fraction(m1) * m2 * (lowest <= highest)
 
@@ -168,10 +225,28 @@ class BirthDistribution:
         """The integrals of the mass function, and of the mass that it forms."""
         low, high = self.mass_range
         grids = np.linspace(low, high, _KROUPA_GRID_POINTS), np.geomspace(low, high, 200)
-        edges = np.r_[*grids, *_MOE_MASS_EDGES, *self._companions]
+        edges = np.r_[*grids, *(MASS_EDGES if self.moe else _MOE_MASS_EDGES), *self._companions]
         m1, weights = integration_nodes(np.unique(edges.clip(low, high)))
         number = weights * self._mass_function(m1)
         return float(number.sum()), float(number @ self.mean_system_mass(m1))
+
+    def _companion_range(self, m1: Floats) -> tuple[Floats, Floats]:
+        low, high = self._companions
+        if self.moe or self._ratios or self.has_twins:
+            return low * m1, high * m1
+        return np.full_like(m1, low), np.minimum(m1, high)
+
+    def _read_moe(self) -> None:
+        if not self.by_period:
+            raise InputError(
+                f"{MOE_SCHEME} needs orbital_scheme = 'period'. With 'separation', POSYDON takes "
+                "the periods that it draws, in days, for separations in Rsun."
+            )
+        # POSYDON's draws have no companion below primary_mass_min.
+        lightest = self.mass_range[0] if self._drawn else LIGHTEST_STAR
+        shortest, longest = self._log_orbit_range
+        self.moe = MoeBinaries(shortest, longest, lightest)
+        self._companions: tuple[float, float] = RATIOS[0], RATIOS[-1]
 
     def _read_primaries(self) -> None:
         scheme = self._scheme("primary_mass", *MASS_SCHEMES, law=["Chabrier2003"])
@@ -235,10 +310,5 @@ class BirthDistribution:
 def read_scheme(parameters: Mapping[str, Any], quantity: str, known: Collection[str]) -> str:
     """Return the ``<quantity>_scheme`` of `parameters`, which has to be among the `known`."""
     key = f"{quantity}_scheme"
-    if parameters.get(key) == "Moe+17-PsandQs":
-        raise InputError(
-            f"{key} = 'Moe+17-PsandQs' cannot be importance-sampled or reweighted, since POSYDON "
-            f"has no exact density for it. Choose from: {', '.join(known)}."
-        )
     require_known(parameters.get(key), known, key)
     return parameters[key]

@@ -18,6 +18,7 @@ from posydon_tracks.common.physics.birth import (
     drawn_primaries,
 )
 from posydon_tracks.common.physics.distributions import Distribution
+from posydon_tracks.common.physics.moe import MOE_SCHEME, uses_moe
 from posydon_tracks.common.populations.tables import INITIAL_MASSES
 
 FEWEST_DRAWS = 100
@@ -25,7 +26,6 @@ FEWEST_DRAWS = 100
 _FALSE_ALARM = 1e-5
 _MOST_TESTED = 20_000  # More would show the rounding in POSYDON's own draws.
 _LEVELS = np.linspace(0, 1, 10_001)
-# Moe & Di Stefano's scheme in any one key also decides the mass ratios and the periods.
 _UNDERSTOOD = {
     "primary_mass_scheme": MASS_SCHEMES,
     "secondary_mass_scheme": ("flat_mass_ratio",),
@@ -39,6 +39,11 @@ _BY_SEPARATION = {"orbital_separation_scheme": ("log_uniform",)}
 
 def unknown_schemes(settings: Mapping[str, Any]) -> list[str]:
     """Return the keys of a file's ``ini_parameters`` whose distribution's density is not known."""
+    if uses_moe(settings):
+        # The first releases with it ignored the range of periods, and none before 2.3 names itself.
+        if settings["orbital_scheme"] != "period" or "posydon_version" not in settings:
+            return [key for key, scheme in settings.items() if scheme == MOE_SCHEME]
+        return [] if settings["primary_mass_scheme"] in MASS_SCHEMES else ["primary_mass_scheme"]
     orbits = _BY_PERIOD if settings["orbital_scheme"] == "period" else _BY_SEPARATION
     return [key for key, known in (_UNDERSTOOD | orbits).items() if settings[key] not in known]
 
@@ -74,20 +79,14 @@ def _primaries(settings: Mapping[str, Any]) -> Distribution:
 def _quantiles(initial: pd.DataFrame, settings: Mapping[str, Any]) -> Iterator[Floats]:
     """Yield each initial value whose distribution is known, as quantiles of that."""
     if settings["primary_mass_scheme"] in MASS_SCHEMES:
-        yield _cumulative(_primaries(settings), initial[INITIAL_MASSES].max(axis=1).to_numpy())
+        yield _primaries(settings).cdf(initial[INITIAL_MASSES].max(axis=1).to_numpy())
     pairs = initial.dropna()
     if unknown_schemes(settings) or pairs.empty or "orbital_period_i" not in pairs:
         return
-    births = BirthDistribution(settings, drawn=True)
     secondary, primary = np.sort(pairs[INITIAL_MASSES], axis=1).T
-    lowest, highest = births.companion_range(primary)
-    yield (secondary - lowest) / (highest - lowest)
-    log_orbit = births.log_orbit(primary, secondary, pairs["orbital_period_i"].to_numpy())
-    yield births.for_orbit(primary, lambda distribution: _cumulative(distribution, log_orbit))
-
-
-def _cumulative(distribution: Distribution, values: Floats) -> Floats:
-    return np.interp(values, distribution.ppf(_LEVELS), _LEVELS)
+    period = pairs["orbital_period_i"].to_numpy()
+    quantiles = BirthDistribution(settings, drawn=True).quantiles(primary, secondary, period)
+    yield from (quantiles["mass_ratio"], quantiles["orbit"])
 
 
 def _is_uniform(quantiles: Floats) -> bool:

@@ -249,7 +249,7 @@ def test_run_in_which_most_binaries_fail_stops_early(tmp_path):
         (SECTION, "stop_at_hits", 5, "only with `posydon-sampling run`"),
         (SECTION, "warm_start", "missing.h5", "warm_start"),
         (OPTIONS_SECTION, "primary_mass_mx", 30, "Did you mean 'primary_mass_max'"),
-        (OPTIONS_SECTION, "eccentricity_scheme", "Moe+17-PsandQs", "cannot be importance-sampled"),
+        (OPTIONS_SECTION, "eccentricity_scheme", "Moe+17-PsandQs", "needs orbital_scheme"),
         (OPTIONS_SECTION, "warnings_verbose", "False", "without quotes"),
         ("grid_paths", "HMS_HMS_pth", ".", "Did you mean 'HMS_HMS_path'"),
         ("step_CO_HeMS", "grid_path", ".", "POSYDON ignores grid_path"),

@@ -109,8 +109,8 @@ def test_the_galaxy_has_as_many_close_binaries_however_the_run_drew_its_orbits(o
 @pytest.mark.parametrize(
     "change",
     [
-        {"orbital_period_scheme": "Moe+17-PsandQs"},
-        {"eccentricity_scheme": "Moe+17-PsandQs"},
+        {"orbital_period_scheme": "Moe+17-PsandQs"},  # from a POSYDON that names no version
+        BY_SEPARATION | {"eccentricity_scheme": "Moe+17-PsandQs", "posydon_version": "2.3.1"},
         BY_SEPARATION | {"orbital_separation_scheme": "log_normal"},
     ],
 )

@@ -1,5 +1,5 @@
 from .analysis.time_series import TimeSeries as TimeSeries
-from .analysis.xrays.emission import XrayModel as XrayModel
+from .analysis.xray_model import XrayModel as XrayModel
 from .analysis.xrays.emission import xray_luminosity as xray_luminosity
 from .analysis.xrays.luminosity_function import luminosity_function as luminosity_function
 from .common.errors import InputError as InputError

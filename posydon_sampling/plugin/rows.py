@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from posydon_tracks.analysis.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
+from posydon_tracks.analysis.columns import SCALARS, SIMULATED_COLUMNS, TEXT_COLUMNS, split_prefix
 from posydon_tracks.common.arrays import Columns
 from posydon_tracks.common.physics.columns import swap_stars
 
@@ -71,18 +71,15 @@ class _BinaryRows(Columns):
 
     def _saved(self, name: str) -> np.ndarray:
         binary = self._binary
-        prefix, _, quantity = name.partition("_")
+        prefix, quantity = split_prefix(name)
+        owner = {"S1": binary.star_1, "S2": binary.star_2, "": binary}[prefix]
         dtype = object if name in TEXT_COLUMNS else float
-        if prefix not in ("S1", "S2"):
-            if name.startswith("V_sys_"):
-                axis = "xyz".index(name[-1])
-                return np.array([speed[axis] for speed in binary.V_sys_history], dtype=float)
-            return np.array(getattr(binary, f"{name}_history"), dtype=dtype)
-        star = binary.star_1 if prefix == "S1" else binary.star_2
-        if quantity == "m_disk_radiated":
-            is_hole = np.array(star.state_history, dtype=object) == "BH"
-            return np.where(is_hole, np.array(star.m_disk_radiated, dtype=float), np.nan)
-        column = np.array(getattr(star, f"{quantity}_history"), dtype=dtype)
+        if name in SCALARS:
+            return np.array([getattr(owner, quantity, None)] * len(self._time), dtype=dtype)
+        if name.startswith("V_sys_"):
+            axis = "xyz".index(name[-1])
+            return np.array([speed[axis] for speed in binary.V_sys_history], dtype=float)
+        column = np.array(getattr(owner, f"{quantity}_history"), dtype=dtype)
         if quantity == "log_R" and binary.event_history[0] == "ZAMS":
             column[0] = np.nan  # a placeholder, not a radius
         return column

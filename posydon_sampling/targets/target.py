@@ -13,9 +13,8 @@ from posydon_sampling.targets.histories import TargetRows, one_binary, whole_his
 from posydon_sampling.targets.kinds import XRB_LIMITS, find_kind
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
 from posydon_sampling.targets.worth import NAMED_QUANTITIES, Factors, Quantity
-from posydon_tracks.analysis.columns import SIMULATED_COLUMNS, TEXT_COLUMNS
+from posydon_tracks.analysis.columns import SIMULATED_COLUMNS, TEXT_COLUMNS, is_of_whole_life
 from posydon_tracks.analysis.conditions import (
-    FOR_LIVING_STARS,
     IN_A_BOUND_PAIR,
     Logic,
     comparisons,
@@ -141,7 +140,11 @@ class Target:
             raise InputError("A limit is text. Give a function as the target's 'function'.")
         condition = parse([*self._kind.conditions, *texts])
         self._measurements = [] if observed is None else box.parse_measurements(observed)
-        self._require_words_to_apply(kind, condition, narrowed=function is not None)
+        columns = [name for one in comparisons(condition) for name in one.columns]
+        columns += [measurement.column for measurement in self._measurements]
+        columns += self.quantity.columns
+        self._require_words_to_apply(kind, condition, columns)
+        self._awaits_end = any(map(is_of_whole_life, columns))
         self._clauses = [part for part in condition.parts if box.as_range(part) is None]
         boxes = [measurement.range(n_sigma) for measurement in self._measurements]
         self._ranges = box.intersect([*filter(None, map(box.as_range, condition.parts)), *boxes])
@@ -162,14 +165,10 @@ class Target:
         """Say whether one binary's history, a DataFrame or ``{column: array}``, is a hit."""
         return bool(self._judge(one_binary(rows), 1).hits[0])
 
-    def _require_words_to_apply(self, kind: str | None, condition: Logic, narrowed: bool) -> None:
-        """Refuse, before any binary is evolved, what no row of the binaries meant can tell.
-
-        `narrowed` says that a function of the user's picks the rows.
-        """
-        columns = [name for one in comparisons(condition) for name in one.columns]
-        columns += [measurement.column for measurement in self._measurements]
-        columns += self.quantity.columns
+    def _require_words_to_apply(
+        self, kind: str | None, condition: Logic, columns: Sequence[str]
+    ) -> None:
+        """Refuse, before any binary is evolved, what no row of the binaries meant can tell."""
         if "step_names" in columns:
             raise InputError("A target cannot read step_names, since a run need not record them.")
         table = {
@@ -180,16 +179,11 @@ class Target:
             part.holds(rows)
         require_possible(condition, rows, columns)
         roles = [name for name in columns if name.startswith(("CO_", *IN_A_BOUND_PAIR))]
-        if not roles or kind in XRB_LIMITS:
-            return
-        if kind is not None:
+        if roles and kind is not None and kind not in XRB_LIMITS:
             raise InputError(
                 f"{roles[0]} needs one compact object and one companion, and a {kind} target can "
                 "have two compact objects. Use heavier_*, lighter_*, S1_* or S2_*."
             )
-        bound = [name for name in roles if name.startswith(IN_A_BOUND_PAIR)]
-        if bound and not narrowed and "accretor_state" not in bound:
-            raise InputError(f"The target names {bound[0]} and no kind, but {FOR_LIVING_STARS}")
 
     def _judge(self, rows: TargetRows, n: int, weigh: bool = False) -> Verdict:
         rows = rows.view(self._white_dwarf_donors)
@@ -224,7 +218,11 @@ class Target:
         """Say whether no row after the last of these can be a hit."""
         if self._prune is not None and self._prune(rows.view(self._white_dwarf_donors))[-1]:
             return True
-        return not self._function and bool(self._ruled_out and self._ruled_out.holds(rows)[-1])
+        if self._function or not (self._ruled_out and self._ruled_out.holds(rows)[-1]):
+            return False
+        # A later supernova can still make a hit of an earlier row of the right kind.
+        of_kind = parse(self._kind.conditions) if self._awaits_end else None
+        return not (of_kind and of_kind.holds(rows.view(self._white_dwarf_donors)).any())
 
 
 TargetSpecification = str | Mapping[str, object] | Target

@@ -11,6 +11,7 @@ import numpy as np
 
 from posydon_tracks.analysis.rows import Histories, Rows
 from posydon_tracks.common.errors import InputError, TimeOrderError
+from posydon_tracks.common.physics.states import BOUND
 
 FunctionOrPath = str | Callable[[Any], Any]
 
@@ -42,23 +43,42 @@ class UserFunction:
         for part in map(slice, [0, *stops], stops):
             if wanted is not None and not wanted[part].any():
                 continue
-            history = Rows(partial(rows.of, part), rows.names, rows.white_dwarf_donors)
-            try:
-                answer = np.asarray(self._function(history))
-            except TimeOrderError:
-                raise
-            except Exception as error:
+            history = rows.alike(partial(rows.of, part), rows.names)
+            passed[part] = answer = self._answer(history, part.stop - part.start)
+            if history.has_read("accretor_number") and self._wants_unbound_donor(history, answer):
                 raise FunctionError(
-                    f"The target's function {self.name} raised {type(error).__name__}: {error}"
-                ) from error
-            is_right = np.can_cast(answer.dtype, self.dtype)
-            if not is_right or answer.shape not in ((), (part.stop - part.start,)):
-                raise FunctionError(
-                    f"The target's function {self.name} must return one {self.returns}, or one "
-                    f"per row, and returned {answer.dtype} of shape {answer.shape}."
+                    f"The target's function {self.name} asks for the donor or accretor of an "
+                    "unbound pair, which has neither. Use CO_companion_* and CO_*."
                 )
-            passed[part] = answer
         return passed
+
+    def _answer(self, history: Rows, n_rows: int) -> np.ndarray:
+        try:
+            answer = np.asarray(self._function(history))
+        except TimeOrderError:
+            raise
+        except Exception as error:
+            raise FunctionError(
+                f"The target's function {self.name} raised {type(error).__name__}: {error}"
+            ) from error
+        if not np.can_cast(answer.dtype, self.dtype) or answer.shape not in ((), (n_rows,)):
+            raise FunctionError(
+                f"The target's function {self.name} must return one {self.returns}, or one "
+                f"per row, and returned {answer.dtype} of shape {answer.shape}."
+            )
+        return answer
+
+    def _wants_unbound_donor(self, history: Rows, answer: np.ndarray) -> bool:
+        """Say whether a pair would pass if it had those roles, and only because it is unbound."""
+        unbound = (history["CO_number"] > 0) & ~history.is_one_of("state", BOUND)
+        if self.dtype is not bool or not unbound.any():
+            return False
+        with_roles, as_bound = (history.alike(history.__getitem__, history.names) for _ in range(2))
+        number = np.where(unbound, history["CO_number"], history["accretor_number"])
+        with_roles["accretor_number"] = number
+        as_bound["state"] = np.where(unbound, "detached", history["state"])
+        gained = self._answer(with_roles, len(unbound)) & ~answer
+        return bool(gained.any() and (gained & ~self._answer(as_bound, len(unbound))).any())
 
 
 def _import(path: str) -> Any:

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posydon_tracks.analysis.columns import NO_TEXT, unknown_column
+from posydon_tracks.analysis.oneline import Oneline
 from posydon_tracks.analysis.rows import Column, Histories, run_starts
 from posydon_tracks.common.errors import InputError, TimeOrderError
 from posydon_tracks.common.files import PathLike
@@ -56,7 +57,9 @@ class Chunk(Histories):
         """Return the rows of the binaries that the mask selects."""
         rows = np.flatnonzero(binaries[self.binary])
         part = Chunk(self.index[rows], {name: values[rows] for name, values in self._raw.items()})
-        part.is_partial = self.is_partial[binaries]
+        part.is_partial, part.xray_model = self.is_partial[binaries], self.xray_model
+        if oneline := self.oneline:
+            part.oneline = lambda name: oneline(name)[binaries]
         return part
 
     def any_row(self, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -120,9 +123,11 @@ def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -
     With `whole`, each binary must have its rows together, from its birth on.
     """
     seen = []
+    oneline = None if isinstance(source, pd.DataFrame) else Oneline(source)
     without_rows = cache(partial(binaries_without_rows, source))
     for index, raw in _read_pieces(source if whole else _labelled(source), binary):
         chunk = Chunk(index, raw)
+        chunk.oneline = oneline.of(index[chunk.first_rows]) if oneline else None
         if whole:
             _require_births(chunk)
             if isinstance(source, pd.DataFrame):

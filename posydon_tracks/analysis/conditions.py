@@ -34,11 +34,6 @@ Condition = str | Callable[[Rows], ArrayLike]
 
 MAX_LENGTH = 5000
 IN_A_BOUND_PAIR = ("accretor_", "donor_")
-FOR_LIVING_STARS = (
-    "accretor_* and donor_* stand for a compact object and a star in orbit. For two living stars, "
-    "use S1_* and S2_* with \"state == 'RLO1'\" or 'RLO2'. To leave all other binaries out, add "
-    "the condition \"accretor_state in ['WD', 'NS', 'BH']\"."
-)
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
     ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.Pow: np.float_power,
@@ -118,26 +113,25 @@ def require_possible(condition: Logic, rows: Rows, named: Iterable[str]) -> None
     `named` are the columns that are read together with the condition.
     """
     no_donor = set(NOT_LIVING) - ({"WD"} if rows.white_dwarf_donors else set())
-    no_object = set(STAR_STATES) - set(COMPACT)
-    never = {"CO_state": no_object, "accretor_state": no_object, "donor_state": no_donor}
+    never = {"CO_state": set(STAR_STATES) - set(COMPACT), "donor_state": no_donor}
     has_roles = any(name.startswith(IN_A_BOUND_PAIR) for name in named)
     for one in (one for one in comparisons(condition) if one.words):
         (column,) = one.columns
         for word in one.words:
-            if word not in TEXT_VALUES.get(column, [word]) and not (rows[column] == word).any():
+            if word not in TEXT_VALUES.get(column, [word]) and not np.any(rows[column] == word):
                 require_known(word, TEXT_VALUES[column], f"value of {column}")
         if one.wanted and set(one.words) <= never.get(column, set()):
             raise InputError(
-                f"{column} is never {one.words[0]!r}: it needs one compact object and one living "
-                "star. Use S1_* and S2_*, or a target's white_dwarf_donors."
+                f"{column} is never {one.words[0]!r}: CO_* is a compact object, and donor_* a "
+                "living star. Use S1_* and S2_*, or a target's white_dwarf_donors."
             )
         if column == "state" and one.wanted and not set(one.words) & set(BOUND):
             if one.words == (FAILED_STATE,):
                 raise InputError("No condition is judged on the row of a failure; see oneline.")
             if has_roles and one in condition.parts:
                 raise InputError(
-                    f"A binary that is {one.words[0]!r} has no accretor or donor. Use CO_*, S1_* "
-                    "or S2_*."
+                    f"A binary that is {one.words[0]!r} has no accretor or donor. Use CO_*, "
+                    "CO_companion_*, S1_* or S2_*."
                 )
 
 

@@ -5,28 +5,29 @@ crossing. A window narrower than the probes shows as a margin that turns back to
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from posydon_tracks.analysis.columns import DERIVED
+from posydon_tracks.analysis.columns import DERIVED, is_linear, of_first_star
 from posydon_tracks.analysis.conditions import (
-    FOR_LIVING_STARS,
     IN_A_BOUND_PAIR,
     Clause,
     Comparison,
     Logic,
     comparisons,
+    parse,
     require_possible,
 )
 from posydon_tracks.analysis.inspirals import ORBIT
-from posydon_tracks.analysis.intervals import INSTANT, Intervals, Pieces
+from posydon_tracks.analysis.intervals import Intervals, Pieces
 from posydon_tracks.analysis.rows import Column, Rows
 from posydon_tracks.common.arrays import Floats, Mask
 from posydon_tracks.common.errors import InputError
+from posydon_tracks.common.physics.states import COMPACT
 
 Indices = NDArray[np.intp]
 Margins = Callable[[Indices, Floats | float], Floats]
@@ -42,32 +43,47 @@ _BISECTIONS = 30
 _TURN_BISECTIONS = 20  # finds a window as narrow as 1e-7 of an interval
 _SLOPE_STEP = 1e-3  # of the bracket that is searched for a turning point
 _ORDERINGS = (np.less, np.less_equal, np.greater, np.greater_equal)
-_CURVED = (*DERIVED, "heavier_", "lighter_")
-_FIXED = ("step_names", "S1_state", "S2_state", "CO_state", "accretor_state", "donor_state")
+_WHO_ACCRETES = list(comparisons(parse(["accretor_number == 1", "accretor_number == 2"])))
 
 
 def split(intervals: Intervals, condition: Logic) -> tuple[Pieces, Mask]:
     """Cut the intervals wherever a comparison changes, and say in which pieces all of it holds."""
+    pieces = _cut(intervals, condition, _checked_columns(intervals, condition))
+    return pieces, _where_it_holds(intervals, pieces, condition)
+
+
+def holds_in(intervals: Intervals, pieces: Pieces, condition: Logic) -> Mask:
+    """Say whether a condition holds in the middle of each piece, which may have no length."""
+    _checked_columns(intervals, condition)
+    return _where_it_holds(intervals, pieces, condition)
+
+
+def _checked_columns(intervals: Intervals, condition: Logic) -> set[str]:
     read = {name for one in comparisons(condition) for name in one.columns}
     require_possible(condition, intervals.histories, read)
     if "event" in read:
         raise InputError("An event takes no time, so it is no condition. episodes() reports it.")
-    pieces = _cut(intervals, condition, read)
+    return read
+
+
+def _where_it_holds(intervals: Intervals, pieces: Pieces, condition: Logic) -> Mask:
     surely, maybe = _judge(condition, intervals, pieces)
     for interval in pieces.which[maybe & ~surely]:
         step = intervals.histories["step_names"][intervals.row[interval]]
         remedy = f', or leave that step out with the condition "step_names != {step!r}"'
         raise intervals.unresolved_error(interval, "tell when the condition holds", remedy)
-    if any(name.startswith(IN_A_BOUND_PAIR) for name in read):
-        _require_roles_to_apply(intervals.transfer_between_stars(), condition)
-    return pieces, surely
+    return surely
 
 
 def _cut(intervals: Intervals, condition: Logic, read: set[str]) -> Pieces:
     """Cut at every crossing, and add the columns that functions ask for to `read`."""
 
-    def margins(comparison: Comparison, which: Indices, fraction: Floats | float) -> Floats:
+    def margins(
+        comparison: Comparison, which: Indices, fraction: Floats | float, accretor: int = 0
+    ) -> Floats:
         rows = _WatchedRows(intervals.at(which, fraction))
+        if accretor:
+            rows["accretor_number"] = np.full(len(which), accretor)
         result = comparison.holds(rows)
         if result.shape != which.shape:
             raise InputError("A condition must give True or False for each row.")
@@ -82,6 +98,13 @@ def _cut(intervals: Intervals, condition: Logic, read: set[str]) -> Pieces:
         cuts.append(_crossings(partial(margins, one), np.flatnonzero(~bent), probes))
         if bent.any():
             cuts.append(_crossings(partial(margins, one), np.flatnonzero(bent), _INSPIRAL_PROBES))
+    has_roles = any(name.startswith(IN_A_BOUND_PAIR) for name in read)
+    if has_roles and len(changing := np.flatnonzero(intervals.may_change_donor())):
+        # A change of donor can hide a crossing, so each star is also tried in the role throughout.
+        searches = [partial(margins, one) for one in _WHO_ACCRETES]
+        for one in filter(_may_read_numbers_in_role, comparisons(condition)):
+            searches += [partial(margins, one, accretor=number) for number in (1, 2)]
+        cuts += [_crossings(search, changing, _CURVED_PROBES) for search in searches]
     which, start = (np.concatenate(part) for part in zip(*cuts, strict=True))
     order = np.lexsort((start, which))
     which, start = which[order], start[order]
@@ -90,12 +113,18 @@ def _cut(intervals: Intervals, condition: Logic, read: set[str]) -> Pieces:
 
 
 def _may_read_orbit(comparison: Comparison) -> bool:
-    return callable(comparison.test) or bool({*ORBIT, *DERIVED} & {*comparison.columns})
+    names = map(of_first_star, comparison.columns)
+    return callable(comparison.test) or bool({*ORBIT, *DERIVED} & {*names})
+
+
+def _may_read_numbers_in_role(comparison: Comparison) -> bool:
+    in_role = any(name.startswith(IN_A_BOUND_PAIR) for name in comparison.columns)
+    return callable(comparison.test) or (in_role and not comparison.words)
 
 
 def _is_straight(comparison: Comparison) -> bool:
     """Say whether the result changes at most once between two rows."""
-    if callable(comparison.test) or any(name.startswith(_CURVED) for name in comparison.columns):
+    if callable(comparison.test) or not all(map(is_linear, comparison.columns)):
         return False
     return not any(isinstance(node, ast.BinOp | ast.Call) for node in ast.walk(comparison.test))
 
@@ -104,37 +133,16 @@ def _judge(clause: Clause, intervals: Intervals, pieces: Pieces) -> tuple[Mask, 
     """Return where a clause surely holds, and where it may. A function may read any column."""
     if isinstance(clause, Comparison):
         holds = clause.holds(intervals.at(pieces.which, (pieces.start + pieces.end) / 2))
-        each = [intervals.known(name) for name in clause.columns] or [intervals.resolved]
+        names = clause.columns
+        if names == ("accretor_state",) and clause.words and {*clause.words} <= {*COMPACT}:
+            names = ("CO_state",)  # Which of two living stars accretes does not matter then.
+        each = [intervals.known(name) for name in names] or [intervals.resolved]
         known = np.all(each, axis=0)[pieces.which]
         return holds & known, holds | ~known
     surely, maybe = zip(*(_judge(part, intervals, pieces) for part in clause.parts), strict=True)
     if clause.operator is ast.Not:
         surely, maybe = maybe, surely
     return clause.join(surely), clause.join(maybe)
-
-
-def _require_roles_to_apply(readings: Sequence[Intervals], condition: Logic) -> None:
-    """Refuse if it matters whether two living stars count as donor and accretor."""
-    for part in condition.parts:
-        if isinstance(part, Comparison) and part.columns and set(part.columns) <= set(_FIXED):
-            possible = np.zeros(len(readings[0]), dtype=bool)
-            for number in range(3):
-                rows = readings[0].at(np.arange(len(possible)), 0.5)
-                rows["accretor_number"] = np.full(len(possible), number)
-                possible |= part.holds(rows)
-            readings = [one[possible] for one in readings]
-    if not len(readings[0]):
-        return
-    years = []
-    for one in readings:
-        pieces = _cut(one, condition, set())
-        shares = (pieces.end - pieces.start) * _judge(condition, one, pieces)[0]
-        years.append(np.bincount(pieces.which, shares, len(one)) * one.duration)
-    for row in readings[0].row[np.ptp(years, axis=0) > INSTANT]:
-        raise InputError(
-            "The condition would also apply to the two living stars of binary "
-            f"{readings[0].histories.index[row]}, but {FOR_LIVING_STARS}"
-        )
 
 
 def _crossings(margins: Margins, every: Indices, probes: Floats) -> tuple[Indices, Floats]:
@@ -203,7 +211,7 @@ class _WatchedRows(Rows):
 
     def __init__(self, rows: Rows) -> None:
         super().__init__(rows.__getitem__, rows.names)
-        self._rows = rows
+        self._rows, self.xray_model, self._star = rows, rows.xray_model, rows._star
         self.read: set[str] = set()
         self.margins: list[Floats] = []
 

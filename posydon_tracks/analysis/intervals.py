@@ -11,18 +11,34 @@ the orbit follows Peters (1964) from one end to the other.
 
 import copy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from posydon_tracks.analysis import inspirals
-from posydon_tracks.analysis.columns import CLOCKS, DERIVED, MASSES, ROLES, STARS
+from posydon_tracks.analysis.columns import (
+    CLOCKS,
+    DERIVED,
+    MASSES,
+    PER_BINARY,
+    ROLES,
+    STARS,
+    XRAY_COLUMNS,
+    split_prefix,
+)
 from posydon_tracks.analysis.rows import Column, Histories, Rows, blank, choose, run_starts
 from posydon_tracks.common.arrays import Floats, Mask, row_ranges
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.columns import LG_OVERFLOW, OFF, ON_ABOVE
-from posydon_tracks.common.physics.states import COMPACT, FAILED_STATE, NOT_LIVING, TRANSFERRING
+from posydon_tracks.common.physics.states import (
+    COMPACT,
+    FAILED_STATE,
+    NOT_LIVING,
+    NS_OR_BH,
+    TRANSFERRING,
+)
 
 INSTANT = 1e-3  # yr
 INSTANT_STEPS = ("step_SN", "step_CE")
@@ -30,9 +46,7 @@ _DETACHED_STEPS = ("step_detached", "step_dco")
 _ISOLATED_STEPS = ("step_disrupted", "step_merged", "step_initially_single", "step_isolated")
 _STEPS_WITHOUT_TRANSFER = (*_DETACHED_STEPS, *_ISOLATED_STEPS, *INSTANT_STEPS, "step_end")
 _TIMES = ("time", *CLOCKS)
-_PER_INTERVAL = (
-    "row", "duration", "binary", "resolved", "in_grid", "is_inspiral", "_after_merger", "_directed",
-)  # fmt: skip
+_PER_INTERVAL = ("row", "duration", "binary", "resolved", "in_grid", "is_inspiral", "_after_merger")
 _LN_PERIOD_STEP = 0.03  # Over this much of an inspiral, a straight line is off by under 3e-4.
 
 
@@ -94,12 +108,11 @@ class Intervals:
         self.is_inspiral[pairs] = inspirals.follows_peters(
             histories, self.row[pairs], self.duration[pairs]
         )
-        self.resolved = self._directed = resolved[self.row] | self.is_inspiral
+        self.resolved = resolved[self.row] | self.is_inspiral
         if not all(name in histories for name in inspirals.NEEDED):
             self.resolved[pairs] = False
         self.in_grid, self._after_merger = in_grid[self.row], after_merger[self.row]
         self._ends: dict[str, tuple[Column, Column]] = {}
-        self._either_accretor: int | None = None
 
     def __len__(self) -> int:
         return len(self.row)
@@ -112,12 +125,14 @@ class Intervals:
 
     def at(self, which: NDArray[np.intp], fraction: Floats | float) -> Rows:
         """Return the binaries a `fraction` of the way through the intervals `which`."""
-        rows = Rows(lambda name: self._interpolate(name, which, fraction), self.histories.names)
-        if self._either_accretor is not None:
-            state, either = rows["state"], self._either_accretor
-            by_state = 2 * (state == "RLO1") + (state == "RLO2") + either * (state == "contact")
-            rows["accretor_number"] = np.where(self._directed[which], by_state, either)
-        return rows
+        fetch = partial(self._interpolate, which=which, fraction=fraction)
+        return self.histories.alike(fetch, self.histories.names)
+
+    def for_star(self, number: int) -> "Intervals":
+        """Return a view in which ``star_*`` is star 1 or 2, and ``companion_*`` the other."""
+        view = copy.copy(self)
+        view.histories = self.histories.for_star(number)
+        return view
 
     def straight_pieces(self) -> Pieces:
         """Return every interval, with each inspiral cut into pieces that are nearly straight."""
@@ -133,25 +148,15 @@ class Intervals:
         end = np.where(np.roll(inner, -1), np.roll(start, -1), 1.0)
         return Pieces(which, start, end)[end > start]
 
-    def transfer_between_stars(self) -> list["Intervals"]:
-        """Return the intervals in which two living stars may exchange mass, read in three ways.
-
-        In the first neither star is an accretor, as everywhere else. In the other two the star
-        that gains mass is, and where the rows do not tell which that is, star 1 or star 2.
-        """
-        living = ~(
-            self.ends("S1_state")[0].isin(NOT_LIVING) | self.ends("S2_state")[0].isin(NOT_LIVING)
-        )
-        overflows = np.logical_or(*(side.isin(TRANSFERRING) for side in self.ends("state")))
-        which = np.flatnonzero(living & (overflows | (self.in_grid & ~self.resolved)))
-        part = self[which]
-        readings = [copy.copy(part) for _ in range(3)]
-        for reading, either in zip(readings, (None, 1, 2), strict=True):
-            reading._either_accretor, reading.resolved = either, np.ones(len(which), dtype=bool)
-        return readings
+    def may_change_donor(self) -> Mask:
+        """Return in which intervals one of two living stars may become the donor, or stop."""
+        start, end = self.ends("state")
+        changes = (start.codes != end.codes) | (start == "contact")
+        return changes & self.histories.are_both_living()[self.row - 1]
 
     def ends(self, name: str) -> tuple[Column, Column]:
         """Return a column just after the start and just before the end of each interval."""
+        name = self.histories.resolve(name)
         if name not in self._ends:
             column = self.histories[name]
             start, end = column[self.row - 1], column[self.row]
@@ -210,22 +215,34 @@ class Intervals:
 
     def known(self, name: str) -> Mask:
         """Return in which intervals the history tells the value of a column."""
-        prefix, _, quantity = name.partition("_")
-        if self.resolved.all() or name in (*_TIMES, "step_names", "event") or quantity == "number":
+        name = self.histories.resolve(name)
+        always = name in (*_TIMES, *PER_BINARY, "step_names", "event")
+        if self.resolved.all() or always or name.endswith("_number"):
             return np.ones(len(self), dtype=bool)
-        whole = self.at(np.arange(len(self)), 0.5)
+        whole, (prefix, quantity) = self.at(np.arange(len(self)), 0.5), split_prefix(name)
+        is_stored = name in self.histories
         if name in ("state", "lg_mtransfer_rate"):
             constant = ~self.in_grid
-        elif prefix in ("heavier", "lighter"):
-            constant = self._all_known(*MASSES, *(f"{star}_{quantity}" for star in STARS))
-        elif prefix in STARS + ROLES:
-            state = whole[f"{prefix}_state"]
-            constant = (state.isna() & (prefix in ROLES)) | self._is_inert(state, quantity)
+        elif prefix in ROLES:
+            constant = self._known_in_role(whole, prefix, quantity)
+        elif name in XRAY_COLUMNS and not is_stored:
+            constant = ~whole.is_one_of("accretor_state", NS_OR_BH)
+        elif prefix in STARS and (is_stored or name not in DERIVED):
+            constant = self._is_inert(whole[f"{prefix}_state"], quantity)
         else:
-            constant = ~self.in_grid & pd.isna(whole[name])
-            if name in DERIVED and name not in self.histories:
-                constant |= self._all_known(*DERIVED[name][0])
+            constant = ~self.in_grid & pd.isna(whole[name]) & (prefix not in STARS)
+            if name in DERIVED and not is_stored:
+                constant |= self._all_known(*DERIVED[name].inputs) | ~whole.applies(name)
         return self.resolved | constant
+
+    def _known_in_role(self, whole: Rows, role: str, quantity: str) -> Mask:
+        of_stars = [self.known(f"{star}_{quantity}") for star in STARS]
+        constant = np.choose(whole.star_in_role(role), [True, *of_stars])
+        if role in ("heavier", "lighter"):
+            return constant & self._all_known(*MASSES)
+        if role in ("accretor", "donor"):
+            return constant & ~(self.in_grid & whole.are_both_living())
+        return constant
 
     def _all_known(self, *names: str) -> Mask:
         return np.all([self.known(name) for name in names], axis=0)

@@ -1,25 +1,49 @@
 """Columns for some moments of some binaries, computed when they are asked for."""
 
+import copy
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property, partial
-from typing import Any
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from posydon_tracks.analysis.columns import ALL_COLUMNS, CLOCKS, DERIVED, ROLES, unknown_column
+from posydon_tracks.analysis.channels import channel_name
+from posydon_tracks.analysis.columns import (
+    ALL_COLUMNS,
+    CLOCKS,
+    DERIVED,
+    IN_TURN,
+    INITIAL,
+    NO_TEXT,
+    PER_BINARY,
+    ROLES,
+    STARS,
+    TEXT_COLUMNS,
+    TEXT_VALUES,
+    XRAY_COLUMNS,
+    split_prefix,
+    unknown_column,
+)
+from posydon_tracks.analysis.xray_model import XrayModel
 from posydon_tracks.common.arrays import Floats, Mask
 from posydon_tracks.common.physics.states import BOUND, COMPACT, FAILED_STATE, NOT_LIVING, NS_OR_BH
 
 Column = Any  # An array. Text is a pandas.Categorical in a time series.
 Fetch = Callable[[str], Column]
+_FETCHED = frozenset({*CLOCKS, *PER_BINARY})
+_KNOWN = frozenset(ALL_COLUMNS)
 _TIME_ROUNDING = 1e-6  # Enough for a time that was kept in single precision, or written as text.
 
 
 def choose(mask: Mask, chosen: Column, other: Column) -> Column:
-    """`numpy.where`, also for two text columns of one chunk."""
+    """`numpy.where`, also for two text columns."""
     if isinstance(chosen, pd.Categorical):
+        if not chosen.categories.equals(other.categories):
+            words = chosen.categories.union(other.categories)
+            chosen, other = chosen.set_categories(words), other.set_categories(words)
         codes = np.where(mask, chosen.codes, other.codes)
         return pd.Categorical.from_codes(codes, dtype=chosen.dtype)
     return np.where(mask, chosen, other)
@@ -43,9 +67,13 @@ def to_frame(columns: Mapping[str, Column], index: NDArray) -> pd.DataFrame:
 class Rows(Mapping[str, Column]):
     """Gives ``rows[name]`` for every column of the table; iterating gives the stored `names`.
 
-    `fetch` returns a stored column or a clock, and the others are derived from those. With
-    `white_dwarf_donors`, a white dwarf beside a neutron star or black hole counts as its donor.
+    `fetch` returns a stored column, a clock or a value per binary, and the others are
+    derived from those. With `white_dwarf_donors`, a white dwarf beside a neutron star or black
+    hole counts as its donor. `xray_model` gives ``luminosity`` and its kin.
     """
+
+    xray_model = XrayModel()
+    _star = 0
 
     def __init__(
         self, fetch: Fetch, names: Collection[str], white_dwarf_donors: bool = False
@@ -55,8 +83,9 @@ class Rows(Mapping[str, Column]):
         self._found: dict[Any, Any] = {}  # The runs of each text column, and tests of them.
 
     def __getitem__(self, name: str) -> Column:
+        name = self.resolve(name)
         if name not in self._columns:
-            is_stored = name in self.names or name in CLOCKS
+            is_stored = name in self.names or name in _FETCHED
             self._columns[name] = self._read(name) if is_stored else self._derive(name)
         return self._columns[name]
 
@@ -74,7 +103,28 @@ class Rows(Mapping[str, Column]):
 
     def take(self, rows: NDArray) -> "Rows":
         """Return some of these rows."""
-        return Rows(partial(self.of, rows), {*self.names, *self._columns})
+        return self.alike(partial(self.of, rows), {*self.names, *self._columns})
+
+    def alike(self, fetch: Fetch, names: Collection[str]) -> "Rows":
+        """Return other rows, in which every word means what it means here."""
+        rows = Rows(fetch, names, self.white_dwarf_donors)
+        rows.xray_model, rows._star = self.xray_model, self._star
+        return rows
+
+    def for_star(self, number: int) -> Self:
+        """Return a view in which ``star_*`` is star 1 or 2, and ``companion_*`` the other."""
+        view = copy.copy(self)
+        view._star = number
+        return view
+
+    def resolve(self, name: str) -> str:
+        """Return the column of star 1 or 2 that a name stands for in a view `for_star`."""
+        if not self._star or name in self.names:
+            return name
+        prefix, quantity = split_prefix("star_SN_type" if name == "SN_type" else name)
+        if prefix not in IN_TURN:
+            return name
+        return f"S{self._star if prefix == 'star' else 3 - self._star}_{quantity}"
 
     def of(self, rows: NDArray | slice, name: str) -> Column:
         """Return one column on some rows."""
@@ -82,6 +132,7 @@ class Rows(Mapping[str, Column]):
 
     def is_one_of(self, name: str, words: Collection[str]) -> Mask:
         """Test a text column. Comparing strings is slow, so each run of one word is tested once."""
+        name = self.resolve(name)
         key = name, *words
         if key not in self._found:
             column = self[name]
@@ -94,29 +145,65 @@ class Rows(Mapping[str, Column]):
             self._found[key] = np.array([text in words for text in texts], bool).repeat(lengths)
         return self._found[key]
 
+    def has_read(self, name: str) -> bool:
+        """Say whether a column was asked for, by itself or to derive another."""
+        return name in self._columns
+
+    def star_in_role(self, role: str) -> NDArray[np.int8]:
+        """Return which star, 1 or 2, has one of the `ROLES` on each row; 0 if neither has."""
+        if role in ("heavier", "lighter"):
+            number = 1 + (self["S2_mass"] > self["S1_mass"]).view(np.int8)
+        else:
+            number = self["CO_number" if role.startswith("CO") else "accretor_number"]
+        return number if role in ("heavier", "CO", "accretor") else (3 - number) % 3
+
+    def applies(self, name: str) -> Mask:
+        """Mark the rows on which a column of `DERIVED` has a meaning."""
+        return np.all([self.is_one_of(*test) for test in DERIVED[name].where], axis=0)
+
+    def are_both_living(self) -> Mask:
+        """Mark the rows on which neither star is a remnant."""
+        return ~(self.is_one_of("S1_state", NOT_LIVING) | self.is_one_of("S2_state", NOT_LIVING))
+
     def _read(self, name: str) -> Column:
         return self._fetch(name)
 
     def _derive(self, name: str) -> Column:
         if name in DERIVED:
-            inputs, formula = DERIVED[name]
+            derived = DERIVED[name]
             with np.errstate(divide="ignore", invalid="ignore"):
-                return formula(*(self[one] for one in inputs))
+                column = derived.formula(*(self[one] for one in derived.inputs))
+            return blank(column, ~self.applies(name)) if derived.where else column
+        if name in XRAY_COLUMNS:
+            for field, column in self.xray_model.on_any_rows(self)._asdict().items():
+                if field not in self.names:
+                    self._columns.setdefault(field, column)
+            return self._columns[name]
         if name == "CO_number":
             return self._compact_star(beside_white_dwarf=True)
         if name == "accretor_number":
-            return self._compact_star(self.white_dwarf_donors) * self.is_one_of("state", BOUND)
-        role, _, quantity = name.partition("_")
-        if role not in ROLES or not (f"S1_{quantity}" in self or name in ALL_COLUMNS):
+            return self._accretor()
+        if name == "SN_number":
+            return np.sum([self.is_one_of(f"{star}_state", NS_OR_BH) for star in STARS], axis=0)
+        role, quantity = split_prefix(name)
+        if role not in ROLES or not (f"S1_{quantity}" in self or name in _KNOWN):
             raise unknown_column(name, self.names)
         first, second = self[f"S1_{quantity}"], self[f"S2_{quantity}"]
-        if role in ("lighter", "donor"):
-            first, second = second, first
-        if role in ("heavier", "lighter"):
-            return choose(self["S2_mass"] > self["S1_mass"], second, first)
-        number = self["CO_number" if role == "CO" else "accretor_number"]
+        number = self.star_in_role(role)
         column, absent = choose(number == 1, first, second), number == 0
         return blank(column, absent) if absent.any() else column
+
+    def _accretor(self) -> NDArray[np.int8]:
+        """Return 1 or 2 for a compact object in orbit with a star, or a star that gains mass."""
+        number = self._compact_star(self.white_dwarf_donors) * self.is_one_of("state", BOUND)
+        living = self.are_both_living()
+        number[living & self.is_one_of("state", ["RLO1"])] = 2
+        number[living & self.is_one_of("state", ["RLO2"])] = 1
+        if (contact := living & self.is_one_of("state", ["contact"])).any():
+            # As in POSYDON, the star that overfills its lobe more is the donor.
+            second_donates = self["S2_roche_filling"] > self["S1_roche_filling"]
+            number[contact] = 2 - second_donates[contact]
+        return number
 
     def _compact_star(self, beside_white_dwarf: bool) -> NDArray[np.int8]:
         """Return 1 or 2 for a compact object whose companion is alive, and otherwise 0."""
@@ -134,9 +221,11 @@ class Histories(Rows):
 
     `binary` says whose each row is, in ascending numbers from 0 on, and `index` is the number by
     which the user knows it. `written_steps` is the stored ``step_names``, if the steps are known.
+    `oneline` gives a column of that table for these binaries, if there is such a table.
     """
 
     written_steps: pd.Categorical | None = None
+    oneline: Callable[[str], NDArray] | None = None
 
     def __init__(self, fetch: Fetch, names: Collection[str], binary: NDArray[np.intp]) -> None:
         super().__init__(fetch, names)
@@ -180,11 +269,42 @@ class Histories(Rows):
         if name == "inspiral_time":
             begun = self.is_one_of("S1_state", COMPACT) & self.is_one_of("S2_state", COMPACT)
             return blank(self._time_since(begun), ~begun)
+        if name in PER_BINARY and name not in self.names:
+            return self._on_every_row(name, self._once_per_binary(name))
         column = self._fetch(name)
         if name in ("S1_log_R", "S2_log_R") and (column == 0).any():
             # POSYDON writes 0 for the radius that it does not yet know at birth.
             return blank(column, (column == 0) & self.is_birth)
         return column
+
+    def _once_per_binary(self, name: str) -> NDArray:
+        if name in INITIAL:
+            return self[name.removesuffix("_i")][self.is_first]
+        if name == "channel":
+            return self._channels()
+        if self.oneline is None:
+            raise unknown_column(name)
+        return self.oneline(name)
+
+    def _channels(self) -> NDArray:
+        first = np.flatnonzero(self.is_first)
+        grid = [np.asarray(self[f"{k}_HMS_HMS"][first]) for k in ("interp_class", "mt_history")]
+        rows = np.flatnonzero(~(pd.isna(self["event"]) | self.is_one_of("event", NO_TEXT)))
+        events, starts = np.asarray(self["event"][rows]).tolist(), np.searchsorted(rows, first)
+        lives = (events[start:stop] for start, stop in pairwise([*starts.tolist(), len(rows)]))
+        return np.array(list(map(channel_name, lives, *grid)), dtype=object)
+
+    def _on_every_row(self, name: str, values: NDArray) -> Column:
+        """Repeat one value per binary on its rows, with text of the same type as other text."""
+        owner = np.cumsum(self.is_first) - 1
+        if name not in TEXT_COLUMNS:
+            return np.asarray(values, dtype=float)[owner]
+        texts = values.astype(str)
+        if isinstance(self["state"], np.ndarray):
+            return texts.astype(object)[owner]
+        words = {*TEXT_VALUES.get(name, ()), *np.unique(texts).tolist()} - {*NO_TEXT}
+        dtype = pd.CategoricalDtype(sorted(words))
+        return pd.Categorical.from_codes(dtype.categories.get_indexer(texts)[owner], dtype=dtype)
 
     def _time_since(self, marked: Mask) -> Floats:
         """Return the years since each binary's first marked row."""

@@ -341,10 +341,6 @@ def test_a_wrong_time_passes_no_limit_on_time(merger_time, limit):
 @pytest.mark.parametrize(
     ("target", "message"),
     [
-        ({"limits": ["state == 'RLO1'", "donor_mass < 3"]}, "two living stars"),
-        ({"observed": {"donor_mass": (3, 1)}}, "two living stars"),
-        ({"limits": "donor_mass < accretor_mass"}, "two living stars"),
-        ({"limits": ["CO_state == 'NS'", "donor_mass > 8"]}, "a star in orbit"),
         ({"kind": "BBH", "limits": "CO_mass > 20"}, "heavier_"),
         ({"kind": "GRB", "limits": "CO_spin > 0.5"}, "heavier_"),
     ],

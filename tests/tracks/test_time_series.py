@@ -240,23 +240,6 @@ def test_time_that_runs_backwards_is_refused(merger_time):
     assert TimeSeries(frame, binaries=[0]).episodes()["duration"].tolist() == [4e6]
 
 
-@pytest.mark.parametrize("state", ["RLO1", "contact"])
-@pytest.mark.parametrize(
-    "condition",
-    ["donor_mass < accretor_mass", lambda rows: rows["donor_mass"] < rows["accretor_mass"]],
-)
-def test_donor_and_accretor_are_not_silently_missing_for_two_living_stars(condition, state):
-    algol = overflow([0, 1e6], [-6, -6], S1_mass=[21.0, 17.0], state=[state] * 2)
-    algol = [row | {"step_names": "step_HMS_HMS"} for row in algol]
-    collapse = {"step_names": "step_SN", "S1_state": "BH", "S1_mass": 10.0}
-    series = TimeSeries(history(*algol, collapse, *overflow([1e6, 3e6], [-8, -8], S2_mass=[20, 0])))
-    with pytest.raises(InputError, match="two living stars of binary 0"):
-        series.time_spent(condition)
-    compact = series.time_spent(condition, "accretor_state in ['WD', 'NS', 'BH']")
-    assert compact["duration"].item() == pytest.approx(1e6)
-    assert series.time_spent("donor_mass < 3")["duration"].item() == pytest.approx(3e5)
-
-
 def test_a_binary_counts_as_often_as_a_resampling_lists_it():
     series = TimeSeries(pd.concat([ramp(0), ramp(1), ramp(2)]), binaries=[2, 0, 2])
     assert series.episodes().index.tolist() == [0, 2, 2]

@@ -414,9 +414,6 @@ def test_conversion_of_every_column_matches_posydons(tracked):
 def test_targets_know_posydons_columns_and_states():
     vectors = {"V_sys", "nearest_neighbour_distance"}
     assert set(binarystar.BINARYPROPERTIES) - vectors <= set(BINARY_COLUMNS)
-    assert set(singlestar.STARPROPERTIES) ^ set(STAR_COLUMNS) == {
-        "profile",
-        "m_disk_radiated",
-    }
+    assert set(singlestar.STARPROPERTIES) ^ set(STAR_COLUMNS) == {"profile"}
     assert set(flow_chart.STAR_STATES_ALL) <= set(STAR_STATES)
     assert set(flow_chart.BINARY_STATES_ALL) == set(BINARY_STATES)

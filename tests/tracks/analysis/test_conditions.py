@@ -7,18 +7,20 @@ import pandas as pd
 import pytest
 
 from posydon_sampling import Target, Targets
-from posydon_tracks import InputError, TimeSeries
+from posydon_tracks import InputError, TimeSeries, xray_luminosity
 from posydon_tracks.analysis import columns
 from posydon_tracks.analysis.columns import ALL_COLUMNS, SIMULATED_COLUMNS, TEXT_COLUMNS
 from posydon_tracks.analysis.conditions import parse
 from posydon_tracks.analysis.rows import Rows
-from posydon_tracks.common.physics.constants import log_temperature
+from posydon_tracks.common.physics.accretion import roche_lobe_fraction
+from posydon_tracks.common.physics.constants import log_temperature, separation_from_period
 from posydon_tracks.plots import plot_time_series
 from tests.environment import ROOT
 from tests.tracks.histories import END, MAIN_SEQUENCE, detached, history, overflow, until_black_hole
 
 AN_XRB = "accretor_state == 'BH'"
 BIRTH_TIME = 5e5
+NOT_IN_OVERFLOW = ("event", "inspiral_time", "chi_eff", "chi_p")
 
 
 def whole_life():
@@ -29,6 +31,8 @@ def whole_life():
     frame = history(*rows, time=BIRTH_TIME)
     numbers = {name: 1 + k / 64 for k, name in enumerate(SIMULATED_COLUMNS) if name not in frame}
     numbers |= {"mass_transfer_case": "A", "S2_log_L": 4.5, "S2_spin": 0.5}
+    numbers |= {"S1_SN_type": "CCSN", "S2_SN_type": "ECSN"}
+    numbers |= dict.fromkeys(columns.BINARY_SCALARS, "stable_MT")
     return pd.DataFrame(dict(frame) | numbers)
 
 
@@ -39,10 +43,23 @@ def value_in_overflow(name):
     """What a word has to mean halfway through the overflow, worked out without the table."""
     row = LIFE[LIFE["state"] == "RLO2"].iloc[0]
     stars = {"CO": "S1", "accretor": "S1", "lighter": "S1", "donor": "S2", "heavier": "S2"}
-    role, _, quantity = name.partition("_")
+    stars["CO_companion"] = "S2"
+    role, quantity = columns.split_prefix(name)
     star = stars.get(role, role)
     if quantity == "log_Teff":
         return float(log_temperature(row[f"{star}_log_L"], row[f"{star}_log_R"]))
+    of_stars = {
+        "mass_function": (20**3 / 30**2, 10**3 / 30**2),
+        "roche_filling": 10
+        / roche_lobe_fraction([10, 20], [20, 10])
+        / separation_from_period(30, 5),
+        "spin_orbit_tilt": [row[f"S{k}_spin_orbit_tilt_first_SN"] for k in "12"],
+        "mass_i": (20, 20),
+    }
+    if quantity in of_stars:
+        return of_stars[quantity][int(star[1]) - 1]
+    if name in columns.XRAY_COLUMNS:
+        return xray_luminosity(LIFE[LIFE["state"] == "RLO2"])[name].iloc[0]
     derived = {
         "time": 1.5e6,
         "age": 1.5e6 - BIRTH_TIME,
@@ -50,6 +67,10 @@ def value_in_overflow(name):
         "total_mass": 30,
         "chirp_mass": 200**0.6 / 30**0.2,
         "mass_ratio": 0.5,
+        "gw_frequency": 2 / (5 * 86400),
+        "orbital_period_i": 5,
+        "eccentricity_i": 0,
+        "channel": "ZAMS_oRLO1_CC1_END",
         "V_sys": np.sqrt(sum(row[f"V_sys_{axis}"] ** 2 for axis in "xyz")),
     }
     return (
@@ -57,8 +78,12 @@ def value_in_overflow(name):
     )
 
 
+def slack(value):
+    return 1e-5 * abs(value) or 1e-9
+
+
 def test_every_word_means_the_same_in_snapshots_durations_limits_and_observed_values():
-    words = [name for name in ALL_COLUMNS if name not in ("event", "inspiral_time")]
+    words = [name for name in ALL_COLUMNS if name not in NOT_IN_OVERFLOW]
     expected = {name: value_in_overflow(name) for name in words}
     found = TimeSeries(LIFE).at_time(1.5e6, words).iloc[0]
     assert dict(found[words]) == pytest.approx(expected)
@@ -67,14 +92,14 @@ def test_every_word_means_the_same_in_snapshots_durations_limits_and_observed_va
     clocks = ("time", "age", "delay_time")
     limits = [f"{name} == {expected[name]!r}" for name in words if name in TEXT_COLUMNS]
     limits += [
-        f"{value - 1e-6} < {name} < {value + 1e-6}"
+        f"{value - slack(value)} < {name} < {value + slack(value)}"
         for name, value in numbers.items()
         if name not in clocks
     ]
     since = [f"{name} > {numbers[name]}" for name in clocks]
     assert TimeSeries(LIFE).time_spent(*limits, *since)["duration"].item() == pytest.approx(5e5)
     assert Target(limits=[*limits, *since])(LIFE)
-    assert Target("XRB", observed={name: (value, 1e-6) for name, value in numbers.items()})(LIFE)
+    assert Target("XRB", observed={name: (x, slack(x)) for name, x in numbers.items()})(LIFE)
 
 
 def test_the_inspiral_time_starts_with_the_second_compact_object():
@@ -86,11 +111,12 @@ def test_the_inspiral_time_starts_with_the_second_compact_object():
 
 
 def test_the_manual_names_every_added_word_and_no_other():
-    page = (ROOT / "docs" / "time-series.md").read_text()
-    section = page.split("| Column | Meaning |")[1].split("\n\n")[0]
-    cells = "".join(line.split("|")[1] for line in section.splitlines() if line.startswith("| `"))
-    added = {*columns.CLOCKS, *columns.DERIVED, *(f"{role}_*" for role in columns.ROLES)}
-    assert set(re.findall(r"`(.+?)`", cells)) == added
+    page = (ROOT / "docs" / "reference" / "columns.md").read_text().split("## Words that")[0]
+    cells = "".join(line.split("|")[1] for line in page.splitlines() if line.startswith("| `"))
+    added = {*columns.CLOCKS, *columns.DERIVED, *columns.XRAY_COLUMNS, *columns.PER_BINARY}
+    listed = {re.sub(r"(?<=interp_class_).*|(?<=mt_history_).*|^S[12]_", "", x) for x in added}
+    listed |= {f"{role}_" for role in columns.ROLES + columns.IN_TURN}
+    assert {word.strip("*") for word in re.findall(r"`(.+?)`", cells)} == listed
 
 
 @pytest.mark.parametrize(
@@ -169,6 +195,7 @@ def test_a_target_and_a_time_series_draw_the_same_line(rates, states):
 def test_masses_of_compact_objects_are_known_in_a_phase_without_rows():
     collapse = {"step_names": "step_SN", "S2_state": "NS", "S2_mass": 2.0}
     frame = history(*until_black_hole(), collapse, {"step_names": "step_dco", "time": 4e6})
+    frame["orbital_period"] = 0.1  # too short to stay the same, so no inspiral of Peters'
     series = TimeSeries(frame)
     for condition in ("chirp_mass < 5", "lighter_mass < 3", "inspiral_time > 0"):
         assert series.time_spent(condition)["duration"].item() == pytest.approx(3e6)

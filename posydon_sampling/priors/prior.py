@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from posydon_sampling.priors.birth_times import BirthTimes, birth_times
-from posydon_tracks.common.arrays import Floats
+from posydon_tracks.common.arrays import Columns, Floats
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.birth import (
     KEPLER_FROM_SEPARATION,
@@ -80,6 +80,8 @@ class Prior:
     ----------
     dimensions : tuple of str
         What each coordinate of the unit cube decides.
+    births : BirthDistribution
+        Of the masses and orbits.
     """
 
     def __init__(
@@ -92,17 +94,17 @@ class Prior:
                 "has no density. Set it to ''."
             )
         options["orbital_scheme"] = unmarked(options["orbital_scheme"])
-        self._births = BirthDistribution(options, drawn=True)
+        self.births = BirthDistribution(options, drawn=True)
         known = "zero", *_ECCENTRICITY_SLOPES, MOE_SCHEME
         self._eccentricity_scheme = read_scheme(options, "eccentricity", known)
         self._birth_time = birth_times(options)
 
         drawn = {
             "primary_mass": True,
-            "mass_ratio": not self._births.has_twins,
+            "mass_ratio": not self.births.has_twins,
             "orbit": True,
             "eccentricity": self._eccentricity_scheme != "zero",
-            "binarity": self._births.has_singles,
+            "binarity": self.births.has_singles,
             "birth_time": isinstance(self._birth_time, BirthTimes),
             **dict.fromkeys(KICK_DIMENSIONS, kicks),
         }
@@ -113,7 +115,7 @@ class Prior:
     @property
     def mean_mass(self) -> float:
         """The mean initial mass of a system, single stars included, in Msun."""
-        return self._births.mean_mass
+        return self.births.mean_mass
 
     def transform(self, points: Floats) -> dict[str, Floats]:
         """Turn points of the unit cube into initial conditions.
@@ -132,7 +134,7 @@ class Prior:
         if np.ndim(points) != 2 or np.shape(points)[1] != self.n_dim:
             raise InputError(f"Points must have shape (k, {self.n_dim}), not {np.shape(points)}.")
         quantiles = dict(zip(self.dimensions, np.asarray(points, dtype=float).T, strict=True))
-        births, birth = self._births, self._birth_time
+        births, birth = self.births, self._birth_time
         m1 = births.primary.ppf(quantiles["primary_mass"])
         log_orbit, zeros = births.orbits(m1).ppf(quantiles["orbit"]), np.zeros_like(m1)
         m2 = births.companions(m1, log_orbit).ppf(quantiles.get("mass_ratio", zeros))
@@ -161,12 +163,12 @@ class Prior:
             ),
         }
 
-    def locate(self, initial: Mapping[str, Floats], points: Floats) -> Floats:
+    def locate(self, initial: Columns, points: Floats) -> Floats:
         """Turn initial conditions into points of the unit cube; the inverse of `transform`.
 
         Parameters
         ----------
-        initial : mapping of ndarray, each of shape (k,)
+        initial : DataFrame or mapping of ndarray, each of shape (k,)
             ``S1_mass``, ``S2_mass``, ``orbital_period`` and optionally ``eccentricity`` and
             ``time``, as `transform` gives them.
         points : ndarray, shape (k, n_dim)
@@ -178,7 +180,7 @@ class Prior:
         ndarray, shape (k, n_dim)
             A system outside the prior's ranges has a coordinate of 0 or 1, or is all NaN.
         """
-        births, birth = self._births, self._birth_time
+        births, birth = self.births, self._birth_time
         given = {name: np.asarray(initial[name], dtype=float) for name in initial}
         m1, m2, period = (given[name] for name in ("S1_mass", "S2_mass", "orbital_period"))
         is_binary, fraction = m2 > 0, births.binary_fraction(m1)
@@ -200,8 +202,8 @@ class Prior:
         return located
 
     def _eccentricities(self, m1: Floats, log_orbit: Floats) -> Distribution | None:
-        if self._births.moe and self._eccentricity_scheme == MOE_SCHEME:
-            return self._births.moe.eccentricities(m1, log_orbit)
+        if self.births.moe and self._eccentricity_scheme == MOE_SCHEME:
+            return self.births.moe.eccentricities(m1, log_orbit)
         slope = _ECCENTRICITY_SLOPES.get(self._eccentricity_scheme)
         return None if slope is None else PowerLaw(slope, 0.0, 1.0)
 
@@ -220,4 +222,4 @@ class Prior:
             per Msun alone, and a twin's (``'q=1'``) is infinite.
         """
         initial = self.transform(points)
-        return self._births.density(*(initial[k] for k in ("S1_mass", "S2_mass", "orbital_period")))
+        return self.births.density(*(initial[k] for k in ("S1_mass", "S2_mass", "orbital_period")))

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from posydon_sampling.core.record import Draws, Record
-from posydon_sampling.core.result import Result
 from posydon_sampling.core.sampler import MAX_DRAWS, Sampler
 from posydon_sampling.population import HIT_PREFIX, LIKELIHOOD_PREFIX, POINT_PREFIX, worth_column
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, Prior, marked
@@ -82,12 +81,12 @@ class RunConfig:
         return Targets(self.settings.target)
 
     @cached_property
-    def warm_start(self) -> Result | None:
+    def warm_start(self) -> Record | None:
         """The earlier run to learn from, if the settings name one."""
         listed = _metallicities(self.options)
         earlier = listed[: listed.index(self.metallicity)] if self.metallicity in listed else []
         return read_warm_start(
-            self.settings.warm_start, self.metallicity, earlier, self.prior, self.targets.names
+            self.settings.warm_start, self.metallicity, earlier, self.prior, self.targets
         )
 
     @cached_property
@@ -114,7 +113,7 @@ class RunConfig:
         }
         sampler = Sampler(self.prior.n_dim, self.n, **(arguments | more))
         if self.warm_start is not None:
-            sampler.teach_result(self.warm_start)
+            sampler.teach(self.warm_start, **self.warm_start.outcomes, same_target=False)
         return sampler
 
     def record(self, draws: Draws, verdicts: Sequence[Verdict], failed: ArrayLike) -> Record:

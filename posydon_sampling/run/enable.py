@@ -19,7 +19,7 @@ _OFFERED_KEYS = {
     "method": "'adaptive', 'stroopwafel' or 'prior'",
     "goal": "'precision' (the smallest error of the rate) or 'hits' (the most hits)",
     "steer_kicks": "None (where it pays), True or False",
-    "warm_start": "None, an earlier population file, or 'previous' (the metallicity before)",
+    "warm_start": "None, any earlier population file, or 'previous' (the metallicity before)",
 }
 
 

@@ -12,6 +12,7 @@ from posydon_sampling.run.simulator import Outcomes
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.files import PathLike
 from posydon_tracks.common.hdf5 import open_hdf5
+from posydon_tracks.common.populations.tables import decoded
 from posydon_tracks.common.stores import write_store
 
 DESCRIPTION = "sampling_description"
@@ -85,7 +86,7 @@ def _append_parts(
             ),
         ):
             frame = pd.DataFrame(
-                {field: _decoded(table[field]) for field in table.dtype.names or ()} | dict(more),
+                {field: decoded(table[field]) for field in table.dtype.names or ()} | dict(more),
                 index=pd.Index(owners, name="binary_index"),
             )
             widths = {
@@ -96,13 +97,6 @@ def _append_parts(
             store.append(name, frame, min_itemsize=widths, index=False)
     for name in ("history", "oneline"):
         store.create_table_index(name, columns=["index"])
-
-
-def _decoded(column: np.ndarray) -> np.ndarray:
-    if column.dtype.kind != "S":
-        return column
-    words, codes = np.unique(column, return_inverse=True)
-    return np.array([word.decode() for word in words], dtype=object)[codes]
 
 
 def mass_table(config: RunConfig, points: np.ndarray) -> pd.DataFrame:

@@ -50,6 +50,7 @@ def oneline_table(config, record):
     verdict = Verdict.of(record)
     table = pd.DataFrame(config.columns(record, verdict))
     table["S1_mass_i"], table["S2_mass_i"] = conditions["S1_mass"], conditions["S2_mass"]
+    table["orbital_period_i"] = conditions["orbital_period"]
     table = table.assign(**tally_columns(len(record), config.prior.total_mass(record.points)))
     return table.assign(FAILED=record.failed.astype(int), metallicity=config.metallicity)
 

@@ -193,9 +193,8 @@ def test_warm_start_from_something_else_is_refused(oneline, path):
     with pytest.raises(InputError, match="warm_start: There is no file"):
         start()
     write_population(path, oneline)
-    for changes in ({"primary_mass_min": 8}, {"eccentricity_scheme": "thermal"}):
-        with pytest.raises(InputError, match="another prior"):
-            start(**changes)
+    with pytest.raises(InputError, match=r"No binary of .* lies within the ranges"):
+        start(orbital_separation_min=2e4, orbital_separation_max=3e4)
     write_population(path, oneline[:50], evolved=oneline)
     with pytest.raises(InputError, match="is a selection"):
         start()

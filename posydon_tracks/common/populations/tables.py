@@ -34,12 +34,15 @@ def open_population(path: PathLike, *needed: str) -> Iterator[pd.HDFStore]:
         yield store
 
 
-def read_oneline(path: PathLike, keep: Callable[[str], bool]) -> pd.DataFrame:
-    """Return the numeric and boolean columns of the ``oneline`` table that `keep` accepts."""
+def read_oneline(
+    path: PathLike, keep: Callable[[str], bool], texts: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Return the numbers and flags of ``oneline`` that `keep` accepts, and any of these `texts`."""
     with open_population(path, "oneline", "mass_per_metallicity") as store:
-        layout = store.select("oneline", stop=0).select_dtypes(["number", "bool"])
-        require_columns(path, layout, ["metallicity"])
-        layout = layout[list(filter(keep, layout.columns))]
+        layout = store.select("oneline", stop=0)
+        numbers = layout.select_dtypes(["number", "bool"])
+        require_columns(path, numbers, ["metallicity"])
+        layout = layout.filter(dict.fromkeys([*filter(keep, numbers.columns), *texts]))
         storer, chunks = store.get_storer("oneline"), []
         if not storer.is_table:  # Saved again with `to_hdf`.
             return store["oneline"][layout.columns]
@@ -48,8 +51,16 @@ def read_oneline(path: PathLike, keep: Callable[[str], bool]) -> pd.DataFrame:
             records = storer.table.read(start, start + _CHUNK_ROWS)
             index = pd.Index(records["index"].copy(), name=layout.index.name)
             columns = record_columns(storer, records)
-            chunks.append(pd.DataFrame({name: columns[name] for name in layout}, index))
+            chunks.append(pd.DataFrame({name: decoded(columns[name]) for name in layout}, index))
     return pd.concat(chunks or [layout]).astype(layout.dtypes)
+
+
+def decoded(column: NDArray) -> NDArray:
+    """Return a column with strings in place of bytes."""
+    if column.dtype.kind != "S":
+        return column
+    words, codes = np.unique(column, return_inverse=True)
+    return np.array([word.decode() for word in words], dtype=object)[codes]
 
 
 def is_needed_for_weights(column: str) -> bool:

@@ -99,15 +99,15 @@ def test_bad_setting_is_named(key, value, message):
         read_settings(ini)
 
 
-def test_a_warm_start_beside_the_ini_has_to_have_its_prior(path, capsys):
+def test_a_warm_start_beside_the_ini_is_read_at_once(path, capsys):
     config = toy_config(number_of_binaries=50)
     write_population(
         path.with_name("earlier.h5"), oneline_table(config, simulate_run(SingleJob(config)))
     )
     assert enable(path, "--target", "DCO", "--warm-start", "earlier.h5") == 0
-    path.write_text(path.read_text().replace("primary_mass_min = 7.0", "primary_mass_min = 8.0"))
+    path.write_text(path.read_text().replace("primary_mass_min = 7.0", "primary_mass_min = 149.9"))
     assert enable(path) == 1
-    assert "another prior" in capsys.readouterr().err
+    assert "within the ranges of this run's prior" in capsys.readouterr().err
 
 
 @needs_posydon

@@ -8,5 +8,6 @@ from .interpolation.grids.psygrid import read_grid as read_grid
 from .interpolation.model.interpolator import TrackInterpolator as TrackInterpolator
 from .interpolation.tracks.table import Tracks as Tracks
 from .interpolation.validation import validate as validate
+from .plugin.add import add_tracks as add_tracks
 
 __version__: str

@@ -26,10 +26,12 @@ RELIED_ON = {
     "binary_evol.SN.step_SN:StepSN": "orbital_kick RNG",
     "binary_evol.binarystar": "BINARYPROPERTIES",
     "binary_evol.binarystar:BinaryStar": "get_next_step_name get_total_state to_oneline_df",
+    "binary_evol.flow_chart": "flow_chart",
     "binary_evol.singlestar": "STARPROPERTIES SingleStar properties_massless_remnant",
     "binary_evol.simulationproperties": "EvolveHooks",
     "binary_evol.simulationproperties:SimulationProperties": """kwargs all_hooks_classes
         all_step_names steps_loaded end_events default_grid_paths grids_Hrich grids_strippedHe""",
+    "config": "PATH_TO_POSYDON_DATA",
     "grids.SN_MODELS": "SN_MODELS get_SN_MODEL_NAME",
     "interpolation.IF_interpolation": "IFInterpolator",
     "popsyn.binarypopulation": "HISTORY_MIN_ITEMSIZE ONELINE_MIN_ITEMSIZE saved_ini_parameters",
@@ -37,10 +39,11 @@ RELIED_ON = {
     "popsyn.binarypopulation:PopulationManager": "binary_generator draw_initial_binary",
     "popsyn.defaults": "default_kwargs",
     "popsyn.io": "binarypop_kwargs_from_ini simprop_kwargs_from_ini",
-    "utils.common_functions": """CO_radius convert_metallicity_to_string flip_stars
-        get_binary_state_and_event_and_mt_case infer_star_state set_binary_to_failed
-        spin_stable_mass_transfer""",
-    "utils.limits_thresholds": "LG_MTRANSFER_RATE_THRESHOLD RL_RELATIVE_OVERFLOW_THRESHOLD",
+    "utils.common_functions": """convert_metallicity_to_string flip_stars
+        get_binary_state_and_event_and_mt_case infer_star_state set_binary_to_failed""",
+    "utils.limits_thresholds": """LG_MTRANSFER_RATE_THRESHOLD RL_RELATIVE_OVERFLOW_THRESHOLD
+        LOG10_BURNING_THRESHOLD REL_LOG10_BURNING_THRESHOLD STATE_NS_STARMASS_LOWER_LIMIT
+        STATE_NS_STARMASS_UPPER_LIMIT THRESHOLD_CENTRAL_ABUNDANCE THRESHOLD_HE_NAKED_ABUNDANCE""",
     "utils.posydonerror": "GridError POSYDONError",
     "utils.posydonwarning": "Catch_POSYDON_Warnings",
 }

@@ -150,7 +150,7 @@ class TrackStep(StockEndState):
             return None, None
         if end[TIME] > 0:
             track, unphysical = pin(track, columns, end, self.star_2_CO)
-            binary.track_unphysical_end |= unphysical
+            binary.track_unphysical_end |= bool(unphysical)
 
         age, stop_event = self._stop(binary, track, start_time, duration)
         if stop_event is None:
@@ -202,12 +202,10 @@ class TrackStep(StockEndState):
         """Add a track to the history; with `move`, its last row becomes the binary's state."""
         columns = self.model.columns
         rows = history.history_rows(track, columns, entry, self.flip_stars_before_step)
-        keep = rows_to_keep(
-            track, columns, self.track_tolerance, required=history.changes_of_state(rows)
-        )
+        kept = history.thinned_rows(track, columns, rows, self.track_tolerance)
         if stop_event == "maxtime":
             rows["time"][-1] = binary.properties.max_simulation_time
-        history.append_rows(binary, rows, np.flatnonzero(keep), entry, name, move)
+        history.append_rows(binary, rows, kept, entry, name, move)
         if stop_event:
             binary.event = stop_event
         # A binary that was restored to an earlier row leaves its later phases behind.

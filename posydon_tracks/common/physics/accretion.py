@@ -1,8 +1,8 @@
-"""Accretion onto a compact object: the Eddington limit and wind capture, on arrays.
+"""Accretion onto a compact object: its spin, the Eddington limit and wind capture, on arrays.
 
-These are the prescriptions of POSYDON's `eddington_limit` and `bondi_hoyle`, which work on one
-`BinaryStar` and draw a random orbital phase. Masses are in Msun, lengths in Rsun and rates in
-Msun/yr. All arguments broadcast.
+These are the prescriptions of POSYDON's `CO_radius`, `spin_stable_mass_transfer`,
+`eddington_limit` and `bondi_hoyle`, which work on one star or binary, the last at a random orbital
+phase. Masses are in Msun, lengths in Rsun and rates in Msun/yr. All arguments broadcast.
 """
 
 import numpy as np
@@ -13,6 +13,7 @@ from posydon_tracks.common.compiled import njit
 from posydon_tracks.common.physics.constants import MSUN, RSUN, YEAR, C, G, log_temperature
 
 NS_RADIUS = 12.5e5
+WD_RADIUS = 2.9e8  # cm, at one solar mass
 DEFAULT_SURFACE_H1 = 0.7155
 BONDI_HOYLE_ALPHA = 1.5
 _TRUE_ANOMALIES = (np.arange(64) + 0.5) * 2 * np.pi / 64
@@ -29,25 +30,49 @@ def roche_lobe_fraction(mass: ArrayLike, companion_mass: ArrayLike) -> Floats:
     return 0.49 * root**2 / (0.6 * root**2 + np.log1p(root))
 
 
+def compact_radius(state: ArrayLike, mass: ArrayLike) -> Floats:
+    """Return the radius of a ``'BH'``, ``'NS'`` or ``'WD'``."""
+    state, mass = np.asarray(state), _floats(mass)
+    horizon = 2 * G * MSUN / C**2 * mass
+    return np.where(state == "BH", horizon, _surface_radius(state, mass)) / RSUN
+
+
+def _surface_radius(state: np.ndarray, mass: Floats) -> Floats:
+    return np.where(state == "WD", WD_RADIUS / np.cbrt(mass), NS_RADIUS)
+
+
+def _innermost_orbit(spin: Floats) -> Floats:
+    """Return the radius of the innermost stable prograde orbit in units of G M / c^2."""
+    z1 = 1 + np.cbrt(1 - spin**2) * (np.cbrt(1 + spin) + np.cbrt(1 - spin))
+    z2 = np.sqrt(3 * spin**2 + z1**2)
+    return 3 + z2 - np.sqrt(np.maximum(3 - z1, 0) * (3 + z1 + 2 * z2))
+
+
+def spin_after_accretion(first_spin: ArrayLike, growth: ArrayLike) -> Floats:
+    """Return the spin once a disc has multiplied the mass by `growth` >= 1 (Bardeen 1970).
+
+    As in POSYDON, it is unknown for a first spin below 0.
+    """
+    first_spin = _floats(first_spin)
+    orbit = np.maximum(_innermost_orbit(first_spin) / np.square(growth), 1.0)
+    return np.where(first_spin < 0, np.nan, np.sqrt(orbit) / 3 * (4 - np.sqrt(3 * orbit - 2)))
+
+
 def radiative_efficiency(state: ArrayLike, mass: ArrayLike, spin: ArrayLike = 0.0) -> Floats:
     """Return the share of the accreted rest mass that a ``'BH'``, ``'NS'`` or ``'WD'`` radiates.
 
     For a black hole it is the binding energy of the innermost stable prograde orbit; POSYDON
     always takes `spin` to be 0.
     """
-    state, mass, spin = np.asarray(state), _floats(mass), _floats(spin)
-    z1 = 1 + np.cbrt(1 - spin**2) * (np.cbrt(1 + spin) + np.cbrt(1 - spin))
-    z2 = np.sqrt(3 * spin**2 + z1**2)
-    innermost_orbit = 3 + z2 - np.sqrt(np.maximum(3 - z1, 0) * (3 + z1 + 2 * z2))
-    radius = np.where(state == "WD", 2.9e8 / np.cbrt(mass), NS_RADIUS)
-    return np.where(
-        state == "BH", 1 - np.sqrt(1 - 2 / (3 * innermost_orbit)), G * mass * MSUN / radius / C**2
-    )
+    state, mass = np.asarray(state), _floats(mass)
+    at_surface = G * MSUN / C**2 * mass / _surface_radius(state, mass)
+    at_orbit = 1 - np.sqrt(1 - 2 / (3 * _innermost_orbit(_floats(spin))))
+    return np.where(state == "BH", at_orbit, at_surface)
 
 
 def eddington_luminosity(mass: ArrayLike, surface_h1: ArrayLike) -> Floats:
     """Return the Eddington luminosity in erg/s for gas with the donor's hydrogen fraction."""
-    hydrogen = np.nan_to_num(_floats(surface_h1), nan=DEFAULT_SURFACE_H1)
+    hydrogen = np.where(np.isnan(_floats(surface_h1)), DEFAULT_SURFACE_H1, surface_h1)
     return 4 * np.pi * G * _floats(mass) * MSUN * C / (0.2 * (1 + hydrogen))
 
 

@@ -19,7 +19,10 @@ from posydon_tracks.interpolation.model.interpolator import TrackInterpolator
 
 logger = logging.getLogger(__name__)
 
-_NO_PART_OF_A_FIT = ("analysis/", "commands/", "ini/", "plots/", "plugin/", "common/populations/")
+_NO_PART_OF_A_FIT = (
+    *("analysis/", "commands/", "filling/", "ini/", "plots/", "plugin/"),
+    "common/populations/",
+)
 
 
 def cached_model(grid: PathLike, method: str) -> TrackInterpolator:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from posydon_tracks.common.physics.columns import TIME
-from posydon_tracks.interpolation.tracks.between_rows import rows_at
+from posydon_tracks.interpolation.tracks.between_rows import rows_at, tracks_at
 from posydon_tracks.interpolation.tracks.constrain import constrain
 
 TICK = 5e-5
 """The time in yr that keeps rows apart: half an hour, which 1e10 yr still resolves."""
+SHORTEST = 3 * TICK
+"""The least duration in yr that has room for a first and a last row."""
 
 
 def age_of_crossing(
@@ -38,19 +40,42 @@ def cut_at(track: np.ndarray, columns: Sequence[str], age: float) -> np.ndarray:
     return np.concatenate([track[track[:, TIME] < age], last])
 
 
-def strictly_inside(track: np.ndarray, duration: float) -> np.ndarray:
-    """Return a track's rows at ages that rise strictly from above 0 to below `duration`.
+def end_early(
+    values: np.ndarray, offsets: np.ndarray, columns: Sequence[str], ages: np.ndarray
+) -> None:
+    """Give each track's last row the values at its age among `ages`, if that is earlier.
+
+    `rows_inside` then drops the rows that have been overtaken.
+    """
+    last = offsets[1:] - 1
+    early = ages < values[last, TIME]
+    rows = tracks_at(values, offsets, columns, ages[:, np.newaxis])[early]
+    constrain(rows, np.arange(len(rows) + 1), columns)
+    values[last[early]] = rows
+
+
+def rows_inside(
+    values: np.ndarray, offsets: np.ndarray, durations: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and offsets of tracks whose ages lie strictly between 0 and `durations`.
 
     The first and last rows move in by one `TICK`. The rows that a history has on either side
-    may differ from them, and then differ for no time at all.
+    may differ from them, and then differ for no time at all. Durations are `SHORTEST` or more.
     """
-    if duration < 3 * TICK:
+    ages, lengths = values[:, TIME], offsets[1:] - offsets[:-1]
+    keep = (ages >= 2 * TICK) & (ages <= (durations - 2 * TICK).repeat(lengths))
+    keep[offsets[:-1]] = keep[offsets[1:] - 1] = True
+    kept = keep.nonzero()[0]
+    rows, offsets = values[kept], kept.searchsorted(offsets)
+    rows[offsets[:-1], TIME], rows[offsets[1:] - 1, TIME] = TICK, durations - TICK
+    return rows, offsets
+
+
+def strictly_inside(track: np.ndarray, duration: float) -> np.ndarray:
+    """Return the `rows_inside` of one track; there are none if the `duration` is too short."""
+    if duration < SHORTEST:
         return track[:0].copy()
-    ages = track[:, TIME]
-    inner = np.flatnonzero((ages[1:-1] >= 2 * TICK) & (ages[1:-1] <= duration - 2 * TICK)) + 1
-    rows = track[[0, *inner, -1]]
-    rows[[0, -1], TIME] = TICK, duration - TICK
-    return rows
+    return rows_inside(track, np.array([0, len(track)]), np.array([duration]))[0]
 
 
 def up_to(track: np.ndarray, columns: Sequence[str], age: float) -> np.ndarray:

@@ -5,8 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
+from numpy.typing import ArrayLike
 
+from posydon_tracks.common.compiled import njit
 from posydon_tracks.common.physics.columns import (
     FED_BY_TRANSFER,
     LG_OVERFLOW,
@@ -29,6 +30,7 @@ _ROUNDING = 1e-9
 _LATENESS = 6
 # Overflow is stretched by this power of the factor that stretches the rest of a track.
 _GIVE_OF_OVERFLOW = 0.1
+_NEWTON_STEPS = 20  # The stretch is the root of a convex and almost straight function.
 
 
 class _Layout(NamedTuple):
@@ -52,26 +54,34 @@ def _layout(columns: tuple[str, ...]) -> _Layout:
 def start_at(
     track: np.ndarray,
     columns: Sequence[str],
-    initial: Sequence[float],
+    initial: ArrayLike,
     compact_accretor: bool = False,
+    offsets: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return a track scaled to start at age 0 with these two masses and period.
 
-    The other arguments are those of `pin`.
+    The other arguments are those of `pin`. With `offsets`, `initial` has a row for each track.
     """
+    offsets = np.array([0, len(track)]) if offsets is None else offsets
+    orbit, first, lengths = slice(MASS_1, PERIOD + 1), offsets[:-1], np.diff(offsets)
     scaled = track.copy()
-    scaled[:, TIME] -= track[0, TIME]
-    scaled[:, MASS_1 : PERIOD + 1] *= np.divide(initial, track[0, MASS_1 : PERIOD + 1])
-    scaled[0, MASS_1 : PERIOD + 1] = initial
+    scaled[:, TIME] -= track[first, TIME].repeat(lengths)
+    scaled[:, orbit] *= np.divide(initial, track[first, orbit]).repeat(lengths, axis=0)
+    scaled[first, orbit] = initial
     if compact_accretor:
-        scaled[:, MASS_2] = np.maximum.accumulate(scaled[:, MASS_2])
-    constrain(scaled, np.array([0, len(scaled)]), columns, reference=track)
+        for masses in np.split(scaled[:, MASS_2], offsets[1:-1]):
+            np.maximum.accumulate(masses, out=masses)
+    constrain(scaled, offsets, columns, reference=track)
     return scaled
 
 
 def pin(
-    track: np.ndarray, columns: Sequence[str], end: np.ndarray, compact_accretor: bool = False
-) -> tuple[np.ndarray, bool]:
+    track: np.ndarray,
+    columns: Sequence[str],
+    end: np.ndarray,
+    compact_accretor: bool = False,
+    offsets: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
     """Return a track that keeps its first row and ends at `end`, and whether `end` is unphysical.
 
     The correction of each column comes late, and that of the masses where they change.
@@ -80,82 +90,134 @@ def pin(
     Parameters
     ----------
     track : (n_rows, n_columns) float64
-        One track from age 0, with the `BASIC_COLUMNS` first.
+        One track from age 0, with the `BASIC_COLUMNS` first, or n of them end to end.
     columns : sequence of str
-    end : (n_columns,) float64
+    end : (n_columns,) or (n, n_columns) float64
         The last row to aim for; NaN leaves a column as it is, but for age, masses and period.
     compact_accretor : bool
         Star 2 is a compact object, which cannot lose mass.
+    offsets : (n + 1,) int, optional
+        The first row of each of n tracks, and the number of rows.
 
     Returns
     -------
     pinned : (n_rows, n_columns) float64
-    unphysical : bool
+    unphysical : () or (n,) bool
         `end` has more mass than the start, or a lighter compact object. The masses at fault
         then stay the track's own.
     """
-    layout = _layout(tuple(columns))
-    pinned = track.copy()
-    pinned[:, TIME] = ages = _stretched_ages(track, end[TIME])
-    pinned[:, layout.linear] = _bend(track[:, layout.linear], end[layout.linear], ages)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(track[:, layout.logarithmic])
-        shift = _bend(logs, np.log(end[layout.logarithmic]), ages) - logs
-    pinned[:, layout.logarithmic] *= np.exp(np.nan_to_num(shift))
-    # A period or mass that the track holds constant has no change to carry its correction.
-    pinned[:, PERIOD] *= np.geomspace(1, end[PERIOD] / pinned[-1, PERIOD], len(track))
-    unphysical = _pin_masses(
-        pinned[:, MASS_1 : MASS_2 + 1], end[[MASS_1, MASS_2]], compact_accretor
-    )
+    offsets = np.array([0, len(track)]) if offsets is None else offsets
+    layout, pinned = _layout(tuple(columns)), track.copy()
+    unphysical = _pin(pinned, offsets, np.array(end, order="C", ndmin=2), layout, compact_accretor)
     keep_contact(pinned, columns, track, columns)
-    constrain(pinned, np.array([0, len(pinned)]), columns, reference=track)
+    constrain(pinned, offsets, columns, reference=track)
     _follow_transfer_rate(pinned, track[:, RATE], layout.fed_by_transfer)
-    return pinned, unphysical
+    return pinned, unphysical.reshape(end.shape[:-1])
 
 
-def _stretched_ages(track: np.ndarray, duration: float) -> np.ndarray:
-    """Return ages that end at `duration`, with episodes of overflow changed least."""
-    steps = np.diff(track[:, TIME])
-    overflowing = np.minimum(track[1:, RATE], track[:-1, RATE]) > LG_OVERFLOW
-    powers = np.where(overflowing, _GIVE_OF_OVERFLOW, 1.0)
-    reach = 1 + abs(np.log(duration / steps.sum())) / _GIVE_OF_OVERFLOW
-    stretch = brentq(lambda log: steps @ np.exp(powers * log) / duration - 1, -reach, reach)
-    return np.append(0.0, np.cumsum(steps * np.exp(powers * stretch)))
+@njit(cache=True, error_model="numpy")
+def _pin(
+    values: np.ndarray, offsets: np.ndarray, ends: np.ndarray, layout: _Layout, compact: bool
+) -> np.ndarray:
+    unphysical = np.empty(len(ends), np.bool_)
+    for k in range(len(ends)):
+        track, end = values[offsets[k] : offsets[k + 1]], ends[k]
+        _stretch_ages(track, end[TIME])
+        for column in layout.linear:
+            _bend(track, column, end[column], np.int64(_LATENESS))
+        for column in layout.logarithmic:
+            _bend_logarithm(track, column, end[column])
+        # A period that the track holds constant has no change to carry its correction.
+        left = end[PERIOD] / track[-1, PERIOD]
+        for row in range(len(track)):
+            track[row, PERIOD] *= left ** (row / (len(track) - 1))
+        unphysical[k] = _pin_masses(track, end[MASS_1], end[MASS_2], compact)
+    return unphysical
 
 
-def _bend(values: np.ndarray, end: np.ndarray, ages: np.ndarray | None = None) -> np.ndarray:
-    """Spread each column's miss over its changes: evenly, or late if `ages` are given.
+@njit(cache=True, error_model="numpy")
+def _stretch_ages(track: np.ndarray, duration: float) -> None:
+    """Make the ages end at `duration`, with episodes of overflow changed least."""
+    steps, powers = np.empty(len(track) - 1), np.empty(len(track) - 1)
+    in_overflow = outside = 0.0
+    for row in range(len(steps)):
+        steps[row] = track[row + 1, TIME] - track[row, TIME]
+        if track[row, RATE] > LG_OVERFLOW and track[row + 1, RATE] > LG_OVERFLOW:
+            powers[row], in_overflow = _GIVE_OF_OVERFLOW, in_overflow + steps[row]
+        else:
+            powers[row], outside = 1.0, outside + steps[row]
+    stretch = 0.0  # The logarithm of the factor.
+    for _ in range(_NEWTON_STEPS):
+        slow, fast = in_overflow * np.exp(_GIVE_OF_OVERFLOW * stretch), outside * np.exp(stretch)
+        slope = (_GIVE_OF_OVERFLOW * slow + fast) / (slow + fast)
+        stretch -= np.log((slow + fast) / duration) / slope
+    track[0, TIME] = 0.0
+    for row in range(len(steps)):
+        track[row + 1, TIME] = track[row, TIME] + steps[row] * np.exp(powers[row] * stretch)
 
-    A column stays within the range of its values and its end.
+
+@njit(cache=True, error_model="numpy")
+def _bend(track: np.ndarray, column: int, end: float, lateness: int) -> None:
+    """Spread a column's miss over its changes: evenly, or with this power of `lateness`.
+
+    The column stays within the range of its values and its end.
     """
-    with np.errstate(invalid="ignore"):
-        changes = np.abs(np.diff(values, axis=0, prepend=values[:1]))
-        miss = end - values[-1]
-    way = np.cumsum(np.where(np.isfinite(changes), changes, 0.0), axis=0)
-    progress = np.divide(way, way[-1], out=np.zeros_like(way), where=way[-1] > 0)
-    if ages is not None:
-        progress = (progress * ages[:, np.newaxis] / ages[-1]) ** _LATENESS
-    bent = values + np.where(np.isfinite(miss), miss, 0.0) * progress
-    return np.clip(bent, np.fmin(np.fmin.reduce(values), end), np.fmax(np.fmax.reduce(values), end))
+    miss = end - track[-1, column]
+    if not np.isfinite(miss):
+        return
+    way, least, most = np.zeros(len(track)), end, end
+    for row in range(len(track)):
+        value = track[row, column]
+        least, most = value if value < least else least, value if value > most else most
+        if row:
+            change = abs(value - track[row - 1, column])
+            way[row] = way[row - 1] + (change if np.isfinite(change) else 0.0)
+    for row in range(len(track) if way[-1] > 0 else 0):
+        progress = way[row] / way[-1]
+        if lateness:
+            progress = (progress * track[row, TIME] / track[-1, TIME]) ** lateness
+        bent = track[row, column] + miss * progress
+        track[row, column] = least if bent < least else most if bent > most else bent
 
 
-def _pin_masses(masses: np.ndarray, end: np.ndarray, compact_accretor: bool) -> bool:
-    """Pin both masses, (n_rows, 2), in place; return whether `end` is unphysical."""
-    start = masses[0]
-    grows = end.sum() > start.sum() * (1 + _ROUNDING)
-    shrinks = compact_accretor and end[1] < start[1] * (1 - _ROUNDING)
-    if grows:
+@njit(cache=True, error_model="numpy")
+def _bend_logarithm(track: np.ndarray, column: int, end: float) -> None:
+    if not end > 0:
+        return
+    logs = np.empty((len(track), 3))  # Ages, and the logarithm twice: to keep and to bend.
+    for row in range(len(track)):
+        logs[row, TIME] = track[row, TIME]
+        logs[row, 1] = logs[row, 2] = np.log(track[row, column])
+    _bend(logs, np.int64(2), np.log(end), np.int64(_LATENESS))
+    for row in range(len(track)):
+        if np.isfinite(logs[row, 1]):
+            track[row, column] *= np.exp(logs[row, 2] - logs[row, 1])
+
+
+@njit(cache=True, error_model="numpy")
+def _pin_masses(track: np.ndarray, end_1: float, end_2: float, compact_accretor: bool) -> bool:
+    """Pin both masses in place; return whether their ends are unphysical."""
+    first_2, first_total = track[0, MASS_2], track[0, MASS_1] + track[0, MASS_2]
+    if end_1 + end_2 > first_total * (1 + _ROUNDING):
         return True
-    target = np.array([end[0], masses[-1, 1]]) if shrinks else end
-    if target.sum() > start.sum():
-        target = np.array([end[0], start.sum() - end[0]])
-    masses[:] = _bend(masses, target)
-    masses += np.linspace(0, target - masses[-1], len(masses))
-    total = masses.sum(axis=1)
-    masses[:, 1] += np.maximum(np.minimum.accumulate(total), total[-1]) - total
-    if compact_accretor:
-        masses[:, 1] = np.minimum(np.maximum.accumulate(masses[:, 1]), max(start[1], target[1]))
-    return bool(shrinks)
+    shrinks = compact_accretor and end_2 < first_2 * (1 - _ROUNDING)
+    end_2 = track[-1, MASS_2] if shrinks else end_2
+    if end_1 + end_2 > first_total:
+        end_2 = first_total - end_1
+    for column, end in ((MASS_1, end_1), (MASS_2, end_2)):
+        _bend(track, np.int64(column), end, np.int64(0))
+        left = end - track[-1, column]  # For a mass that the track holds constant.
+        for row in range(len(track)):
+            track[row, column] += left * row / (len(track) - 1)
+    least_total, last_total, heaviest = np.inf, track[-1, MASS_1] + track[-1, MASS_2], 0.0
+    for row in range(len(track)):
+        total = track[row, MASS_1] + track[row, MASS_2]
+        least_total = min(least_total, total)
+        track[row, MASS_2] += max(least_total, last_total) - total
+        if compact_accretor:
+            heaviest = max(heaviest, track[row, MASS_2])
+            track[row, MASS_2] = min(heaviest, max(first_2, end_2))
+    return shrinks
 
 
 def _follow_transfer_rate(pinned: np.ndarray, old_rate: np.ndarray, fed: np.ndarray) -> None:

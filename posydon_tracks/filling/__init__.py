@@ -1,0 +1,1 @@
+"""Tracks for the grid phases of a population that has already been evolved."""

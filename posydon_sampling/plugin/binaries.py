@@ -1,15 +1,17 @@
 """Points of the unit cube as POSYDON binaries, each with its own random stream."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from posydon.binary_evol.binarystar import BinaryStar
+from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.singlestar import SingleStar, properties_massless_remnant
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
 from posydon_sampling.run.config import RunConfig
-from posydon_sampling.run.streams import KickGenerator, reseed
+from posydon_sampling.run.streams import KickGenerator, bookmark, reseed
 
 FAILED_WITHOUT_ERROR = "A step marked the binary as FAILED."
 
@@ -39,10 +41,18 @@ class BinarySource:
         self._population, self._config = population, config
         self._properties = population.population_properties
         self._kicks = KickGenerator(population.RNG)
-        for name in self._properties.all_step_names:
-            step = getattr(self._properties, name)
+        self.supply_random_numbers(self._properties)
+
+    def supply_random_numbers(self, properties: SimulationProperties) -> None:
+        """Have the steps of `properties` draw from the stream of the latest binary."""
+        for name in properties.all_step_names:
+            step = getattr(properties, name)
             if hasattr(step, "RNG"):
-                step.RNG = self._kicks if hasattr(step, "orbital_kick") else population.RNG
+                step.RNG = self._kicks if hasattr(step, "orbital_kick") else self._population.RNG
+
+    def bookmark(self) -> Callable[[], None]:
+        """Return a call that puts all random numbers back to where they now stand."""
+        return bookmark(self._kicks)
 
     def draw(self, point: np.ndarray, index: int, seed: int | None = None) -> SampledBinary:
         """Return the unevolved binary at `point`, shape (n_dim,), as draw number `index`."""

@@ -54,6 +54,11 @@ def read_config(population: BinaryPopulation, arguments: dict[str, Any], n_runs:
             "stop_at_hits and stop_at_relative_error work only with `posydon-sampling run`; "
             "POSYDON's own loop always evolves number_of_binaries."
         )
+    if settings.variants is not None:
+        raise InputError(
+            "variants work only with `posydon-sampling run`; POSYDON's own loop evolves one model "
+            "and writes one file. Use that command, or set variants = None."
+        )
     options = population.kwargs | arguments
     for key in options.keys() - _RUNTIME_KEYS:
         require_known(key, POPULATION_KEYS, "option of the population")

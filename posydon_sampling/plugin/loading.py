@@ -1,11 +1,12 @@
 """The steps of an ini file, loaded for one metallicity and never by a download."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
 from posydon.binary_evol.MESA import step_mesa
 from posydon.binary_evol.simulationproperties import SimulationProperties
 from posydon.binary_evol.SN import step_SN
@@ -15,8 +16,10 @@ from posydon.utils.posydonerror import POSYDONError
 from posydon.utils.posydonwarning import Catch_POSYDON_Warnings
 
 from posydon_sampling.run.config import RunConfig
+from posydon_sampling.run.variants import naming_variant, same_single_stars, same_steps
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.file import Sections
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from posydon_tracks.plugin.host import GET_DATA
 from posydon_tracks.plugin.supernova_models import skip_unread_models
@@ -26,6 +29,37 @@ def load_population(
     ini: IniFile, config: RunConfig, beside: BinaryPopulation | None = None
 ) -> BinaryPopulation:
     """Return an empty population whose steps are ready; `beside` lends single-star grids."""
+    population = _load(ini, config, beside)
+    skip_unread_models(population.population_properties)
+    return population
+
+
+def load_variants(inis: Mapping[str, IniFile], config: RunConfig) -> list[BinaryPopulation]:
+    """Return a population for each variant. They share one generator and all that is the same."""
+    loaded: list[tuple[Sections, BinaryPopulation]] = []
+    for name, ini in inis.items():
+        sections = ini.as_dict()
+        lenders = (other for theirs, other in loaded if same_single_stars(sections, theirs))
+        lent = {
+            step: getattr(other.population_properties, step)
+            for theirs, other in loaded
+            for step in same_steps(sections, theirs)
+        }
+        with naming_variant(name):
+            generator = loaded[0][1].RNG if loaded else None
+            loaded.append((sections, _load(ini, config, next(lenders, None), lent, generator)))
+    populations = [population for _, population in loaded]
+    skip_unread_models(*(population.population_properties for population in populations))
+    return populations
+
+
+def _load(
+    ini: IniFile,
+    config: RunConfig,
+    beside: BinaryPopulation | None,
+    lent_steps: Mapping[str, Any] | None = None,
+    generator: np.random.Generator | None = None,
+) -> BinaryPopulation:
     ini = IniFile(ini.text, ini.name)
     ini.set(OPTIONS_SECTION, "use_MPI", False)
     ini.section("BinaryStar_output")
@@ -42,9 +76,13 @@ def load_population(
         # It builds, and warns about, default properties that it does not use.
         with Catch_POSYDON_Warnings(record=False):
             population = BinaryPopulation(**options, population_properties=properties)
+        population.RNG = generator or population.RNG
+        # POSYDON loads the steps that are listed in `kwargs`.
+        listed, lent = properties.kwargs, lent_steps or {}
+        properties.kwargs = {name: entry for name, entry in listed.items() if name not in lent}
         with _no_download():
             properties.load_steps(metallicity=config.metallicity, RNG=population.RNG)
-    skip_unread_models(properties)
+        vars(properties).update(lent, kwargs=listed)
     return population
 
 

@@ -20,6 +20,7 @@ def run_population(
 
     A run that was killed goes on from ``<Z>_Zsun_checkpoint``, and a larger
     ``number_of_binaries`` extends a finished one. The result does not depend on the workers.
+    With ``variants`` in the ini, each variant's files go in a folder of its name.
 
     Parameters
     ----------
@@ -37,9 +38,13 @@ def run_population(
     Returns
     -------
     list of Path
+        By metallicity, and within each by variant.
     """
     ini = IniFile.read(ini_path)
     require_posydon()
+    from posydon_sampling.plugin.branching import BranchingVariants
     from posydon_sampling.plugin.simulator import PosydonSimulator
 
-    return run_metallicities(ini, PosydonSimulator, workers, executor, overwrite, collect)
+    return run_metallicities(
+        ini, PosydonSimulator, workers, executor, overwrite, collect, BranchingVariants
+    )

@@ -44,7 +44,7 @@ class PosydonSimulator:
     def __init__(self, ini: IniFile, config: RunConfig) -> None:
         require_saved_masses(*(ini.section(f"SingleStar_{star}_output") for star in (1, 2)))
         self._ini, self._config = ini, config
-        self._prunes = prunes(ini, config.settings)
+        self.prunes = prunes(ini, config.settings)
         known = {
             **default_kwargs,
             **config.options,
@@ -59,17 +59,20 @@ class PosydonSimulator:
     def inputs(self) -> Mapping[str, Any]:
         """What else than the ini file and the user's code decides the outcomes."""
         inputs = posydon_inputs(self._ini.as_dict(), self._config.metallicity)
-        return {"pruning": self._prunes, **inputs}
+        return {"pruning": self.prunes, **inputs}
 
     def load(self, beside: "PosydonSimulator | None" = None) -> None:
         """Load the grids, sharing the single-star grids of a simulator that is loaded already."""
-        self.population = load_population(
-            self._ini, self._config, beside.population if beside else None
-        )
-        weakref.finalize(self, unload, self.population).atexit = False
-        self._source = BinarySource(self.population, self._config)
+        self.use(load_population(self._ini, self._config, beside.population if beside else None))
+
+    def use(self, population: BinaryPopulation, source: BinarySource | None = None) -> None:
+        """Take a loaded `population`, and the `source` of another that has the same generator."""
+        self.population = population
+        weakref.finalize(self, unload, population).atexit = False
+        self.source = source or BinarySource(population, self._config)
+        self.source.supply_random_numbers(population.population_properties)
         self._converter = Converter(self.population.kwargs)
-        if self._prunes:
+        if self.prunes:
             properties = self.population.population_properties
             self.add_hook(_Pruning(self._config.targets))
             properties.end_events = [*properties.end_events, CUT_SHORT]
@@ -84,15 +87,19 @@ class PosydonSimulator:
 
     def abandon(self, draws: Draws, reason: str) -> Outcomes:
         """Return each draw as a binary that failed at birth."""
-        binaries = list(map(self._source.draw, draws.points, draws.index))
+        binaries = list(map(self.source.draw, draws.points, draws.index))
         for binary in binaries:
             _fail(binary, reason)
         return self.outcomes(binaries)
 
     def evolve(self, point: np.ndarray, index: int, seed: int | None = None) -> BinaryStar:
-        """Evolve one binary, recording errors and warnings as POSYDON's own loop does."""
-        binary = self._source.draw(point, int(index), seed)
+        """Evolve one draw."""
+        return self.finish(self.source.draw(point, int(index), seed))
+
+    def finish(self, binary: BinaryStar) -> BinaryStar:
+        """Evolve a binary to its end, recording errors and warnings as POSYDON's own loop does."""
         with Catch_POSYDON_Warnings(record=True, own_registry=True) as caught:
+            self.has_warned = caught.got_called
             try:
                 binary.evolve()
             except (FunctionError, OSError, MemoryError):

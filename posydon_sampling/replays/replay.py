@@ -20,6 +20,7 @@ from posydon_sampling.run.description import changed_physics
 from posydon_sampling.run.population_file import Part, read_description
 from posydon_sampling.run.settings import SECTION
 from posydon_sampling.run.simulator import Evolver, Outcomes
+from posydon_sampling.run.variants import ini_of_file
 from posydon_sampling.run.workers import LocalPool
 from posydon_tracks.common.checks import require_whole
 from posydon_tracks.common.errors import InputError
@@ -76,6 +77,7 @@ class ReplayPlan:
         self._given = _find_ini(source, self._description) if ini is None else IniFile.read(ini)
         self._given.section(SECTION)  # which has to exist
         check_stock_sections(self._given)
+        self._given = ini_of_file(self._given, source, self._description)
         self._original = IniFile(self._given.text, self._given.name)
         steps = imports(self._given.as_dict()) if is_of_first_release else ()
         self._old_track_steps = [step for step in steps if step.source == TRACK_MODULE]

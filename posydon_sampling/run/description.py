@@ -7,10 +7,12 @@ from importlib import metadata
 from typing import Any
 
 from posydon_sampling.core.record import Draws
-from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.inputs import RELEASE, code_of, first_change, is_free, settings_of
-from posydon_sampling.run.settings import SECTION, SamplingSettings
-from posydon_sampling.run.simulator import Outcomes, Simulator
+from posydon_sampling.run.settings import SECTION, SamplingSettings, read_settings
+from posydon_sampling.run.side_by_side import SideBySide
+from posydon_sampling.run.simulator import Outcomes
+from posydon_sampling.run.user_code import OUTPUT
+from posydon_sampling.run.variants import variant_inis
 from posydon_tracks import __version__
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
@@ -18,19 +20,17 @@ from posydon_tracks.ini.file import Sections
 from posydon_tracks.ini.imports import imports
 
 _LIBRARIES = ("posydon", "numpy", "scipy", "scikit-learn", "pandas")
+_OF_VARIANT = " of the variant {!r}"
 
 
-def describe(
-    ini: IniFile, config: RunConfig, simulator_inputs: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Return what is saved of a run with its checkpoint and its population file."""
-    sections = ini.as_dict() | {SECTION: dataclasses.asdict(config.settings)}
+def describe(ini: IniFile, variants: SideBySide) -> dict[str, Any]:
+    """Return what is saved of a run with its checkpoint and its population files."""
+    config = variants.config
     return {
         "seed": config.seed,
         "metallicity": config.metallicity,
-        "settings": settings_of(sections),
-        "inputs": {name: str(value) for name, value in simulator_inputs.items()}
-        | code_of(sections),
+        "settings": settings_of(_with_defaults(ini)),
+        "inputs": _inputs(variants),
         "budget": {
             "n": config.n,
             "stop_hits": config.settings.stop_at_hits,
@@ -45,6 +45,24 @@ def describe(
         | {"posydon-plugins": __version__},
         "ini": ini.text,
     }
+
+
+def description_of_variant(description: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """Return the description of a variant's file: that of a run of the variant's own ini.
+
+    With ``whole_run`` put back over it, it is the `description` of the run of all variants.
+    """
+    if not name:
+        return dict(description)
+    ini, suffix = variant_inis(IniFile(description["ini"]))[name], _OF_VARIANT.format(name)
+    inputs = {
+        key.removesuffix(suffix): value
+        for key, value in description["inputs"].items()
+        if key.endswith(suffix) or key == RELEASE
+    }
+    own = {"ini": ini.text, "settings": settings_of(_with_defaults(ini)), "inputs": inputs}
+    whole_run = {key: description[key] for key in own}
+    return {**description, **own, "variant": name, "whole_run": whole_run}
 
 
 def changed_setting(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
@@ -100,15 +118,12 @@ class CheckedSimulator:
     A later metallicity, or a worker on another machine, loads long after the run was described.
     """
 
-    simulator: Simulator
-    ini: IniFile
-    config: RunConfig
+    simulator: SideBySide
     description: Mapping[str, Any]
 
     def load(self) -> None:
         self.simulator.load()
-        now = describe(self.ini, self.config, self.simulator.inputs)
-        if change := first_change(self.description["inputs"], now["inputs"]):
+        if change := first_change(self.description["inputs"], _inputs(self.simulator)):
             raise InputError(f"A worker found other inputs than the run began with: {change}.")
 
     def simulate(self, draws: Draws) -> Outcomes:
@@ -116,6 +131,21 @@ class CheckedSimulator:
 
     def abandon(self, draws: Draws, reason: str) -> Outcomes:
         return self.simulator.abandon(draws, reason)
+
+
+def _with_defaults(ini: IniFile) -> Sections:
+    return ini.as_dict() | {SECTION: dataclasses.asdict(read_settings(ini))}
+
+
+def _inputs(variants: SideBySide) -> dict[str, str]:
+    """Return the checksums of code and data, each under the name of the variant that reads it."""
+    found, releases = {}, set()
+    for name, inputs in variants.inputs.items():
+        code, suffix = code_of(_with_defaults(variants.inis[name])), _OF_VARIANT.format(name)
+        releases.add(code.pop(RELEASE))
+        for key, value in {**inputs, **code}.items():
+            found[key + suffix if name and value != OUTPUT else key] = str(value)
+    return found | {RELEASE: " ".join(sorted(releases))}
 
 
 def _settings(saved: Mapping[str, Any]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, marked
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.settings import SECTION, SamplingSettings, require_saved_masses
+from posydon_sampling.run.variants import variant_inis
 from posydon_sampling.run.warm_start import PREVIOUS_METALLICITY
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
@@ -53,6 +54,7 @@ def enable_sampling(ini: IniFile, target: Any = None, **settings: Any) -> None:
     for key, value in settings.items():
         ini.set(SECTION, key, value)
     check_ini(ini)
+    variant_inis(ini)
     _check_warm_start(RunConfig.from_ini(ini)[0], Path(ini.name).parent)
 
 

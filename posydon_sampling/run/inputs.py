@@ -35,6 +35,7 @@ _FREE_SECTIONS = ("grid_paths", "environment_variables")
 _NOT_PHYSICS = {
     *("__", "commands/", "plots", "common/populations/", "interpolation/validation/"),
     *("core/", "cosmic_simulator", "population.", "run/job_array", "run/draw_queue"),
+    "comparisons/",
 }
 _ONLY_FOR_TRACKS = {
     "ini/",

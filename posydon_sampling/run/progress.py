@@ -53,9 +53,10 @@ class Progress:
             self._kinds_of_error[kind] += 1
             self._examples.setdefault(kind, error)
 
-    def estimate(self, result: Result) -> None:
-        """Take the rate of the generations that are finished."""
-        self._rate = f"rate {rate_text(result)}"
+    def estimate(self, *results: Result) -> None:
+        """Take the rate of the generations that are finished, for each variant."""
+        rates = ", ".join(f"{result.rate:.3g}" for result in results)
+        self._rate = f"rates {rates}" if len(results) > 1 else f"rate {rate_text(results[0])}"
 
     def show(self) -> None:
         """Update the bar, or log a line if one is due."""

@@ -2,15 +2,14 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from posydon_sampling.core.record import Record
+from posydon_sampling.core.record import Draws
 from posydon_sampling.run.checkpoint import Checkpoint
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.description import (
@@ -21,23 +20,16 @@ from posydon_sampling.run.description import (
     describe,
 )
 from posydon_sampling.run.generations import finished_part, run_generations
-from posydon_sampling.run.population_file import (
-    OWN_TABLES,
-    Part,
-    mass_table,
-    read_description,
-    write_population,
-)
+from posydon_sampling.run.joint_sampler import JointSampler
+from posydon_sampling.run.output import Output
 from posydon_sampling.run.pruning import explain_pruning
-from posydon_sampling.run.settings import read_settings
+from posydon_sampling.run.side_by_side import SideBySide
 from posydon_sampling.run.simulator import SimulatorFactory
 from posydon_sampling.run.user_code import UserCode
+from posydon_sampling.run.variants import variant_inis
 from posydon_sampling.run.workers import ExecutorPool, LocalPool
-from posydon_sampling.targets import Verdict
 from posydon_tracks.common.checks import require_whole
 from posydon_tracks.common.errors import InputError
-from posydon_tracks.common.hdf5 import open_hdf5
-from posydon_tracks.common.populations.tally import tally_columns
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.data_files import file_stem
 from posydon_tracks.ini.mistakes import check_ini
@@ -56,10 +48,11 @@ def run_metallicities(
     executor: Executor | None = None,
     overwrite: bool = False,
     collect: bool = False,
+    side_by_side: type[SideBySide] = SideBySide,
 ) -> list[Path]:
     """Run, resume or extend each metallicity in the current folder; return the files.
 
-    All metallicities are checked before any is begun.
+    All metallicities are checked before any is begun. `side_by_side` evolves several variants.
     """
     if workers is None:
         workers = 1 if executor is None else getattr(executor, "num_workers", UNKNOWN_EXECUTOR_SIZE)
@@ -67,25 +60,31 @@ def run_metallicities(
     if overwrite and collect:
         raise InputError("Choose either overwrite or collect.")
     check_stock_sections(ini)
-    read_settings(ini)  # `UserCode` reads the sections, so they are checked first.
-    UserCode(ini.as_dict()).forget_if_edited()
-    runs = [_Run(ini, config, new_simulator) for config in RunConfig.from_ini(ini)]
+    inis = variant_inis(ini)  # `UserCode` reads the sections, so they are checked first.
+    for own in inis.values():
+        UserCode(own.as_dict()).forget_if_edited()
+    kind = side_by_side if len(inis) > 1 else SideBySide
+    new_variants = partial(kind, inis, new_simulator=new_simulator)
+    runs = [_Run(ini, config, new_variants) for config in RunConfig.from_ini(ini)]
     with ExitStack() as locks:
         for run in runs:
             locks.enter_context(run.checkpoint.locked())
         if collect:
-            if paths := [run.path for run in runs if run.collect()]:
+            if paths := [one.path for run in runs if run.collect() for one in run.outputs]:
                 return paths
             raise InputError("No checkpoint in this folder holds binaries to collect.")
         if overwrite:
             _choose_fresh_starts(runs)
-        due = [run for run in runs if run.has_work(overwrite)]
+        due = [run for run in runs if run.due_outputs(overwrite)]
         if not all(run.is_of_another_release for run in due):
-            check_ini(ini)
-            explain_pruning(ini)
+            for own in inis.values():
+                check_ini(own)
+                explain_pruning(own)
+        for run in due:
+            run.prepare_outputs()
         for run in due:
             run.complete(workers, executor, overwrite)
-    return [run.path for run in runs]
+    return [output.path for run in runs for output in run.outputs]
 
 
 def _choose_fresh_starts(runs: list["_Run"]) -> None:
@@ -104,14 +103,16 @@ def _choose_fresh_starts(runs: list["_Run"]) -> None:
 
 
 class _Run:
-    """One metallicity's population file and checkpoint."""
+    """One metallicity's checkpoint, and its population file for each variant."""
 
-    def __init__(self, ini: IniFile, config: RunConfig, new_simulator: SimulatorFactory) -> None:
-        stem = file_stem(config.metallicity)
-        self.path = Path(f"{stem}_population.h5")
-        self.checkpoint = Checkpoint(Path(f"{stem}_checkpoint"))
-        self._ini, self._config, self._new_simulator = ini, config, new_simulator
-        self._description = describe(ini, config, new_simulator(ini, config).inputs)
+    def __init__(
+        self, ini: IniFile, config: RunConfig, new_variants: Callable[[RunConfig], SideBySide]
+    ) -> None:
+        variants = new_variants(config)
+        self.checkpoint = Checkpoint(Path(f"{file_stem(config.metallicity)}_checkpoint"))
+        self.outputs = [Output(name, variants, self.checkpoint) for name in variants.inis]
+        self._config, self._new_variants = config, new_variants
+        self._description = describe(ini, variants)
         self._is_afresh = False
 
     @property
@@ -135,33 +136,36 @@ class _Run:
         self._is_afresh = True
         self._description["attempt"] = attempt
 
-    def has_work(self, overwrite: bool) -> bool:
-        """Say whether anything is left to do, and refuse to harm another run's files."""
+    def due_outputs(self, overwrite: bool) -> list[Output]:
+        """Return the files that are still to be written, and refuse to harm another run's."""
         saved, wanted = self._saved(), self._description
         if saved is not None and (reason := changed_by_user(saved, wanted)):
             collect = not (changed_setting(saved, wanted) or self._is_written())
             raise self._cannot_go_on(reason, "Undo the change", collect)
-        if self._is_afresh:
-            return True
-        if self.path.exists() and not (overwrite and not self.checkpoint.is_finished):
-            written = read_description(self.path)
-            reason = self._why_file_differs(written, saved)
-            if written is not None and reason is None and written["budget"] == wanted["budget"]:
-                advice = changed_release(written, wanted) or "raise number_of_binaries to extend it"
-                logger.info("%s is finished; %s.", self.path, advice)
-                return False
-            if reason is None and saved is None:
-                reason = f"extending it needs {self.checkpoint.folder}, which is gone"
-            if reason is not None and not overwrite:
-                raise InputError(f"{self.path} exists, and {reason}. Move it, or add --overwrite.")
-        if saved is not None and (reason := changed_release(saved, wanted)):
-            record = finished_part(self._config, self.checkpoint)
-            if not (saved["budget"] == wanted["budget"] and self._is_whole(saved, record)):
+        if self._is_afresh or (overwrite and not self.checkpoint.is_finished):
+            due = self.outputs
+        else:
+            due = [output for output in self.outputs if self._is_due(output, saved, overwrite)]
+        if saved is None and 0 < len(due) < len(self.outputs):
+            raise InputError(
+                f"{due[0].path} is missing, and writing it needs {self.checkpoint.folder}, which "
+                "is gone. Bring one of them back, or start afresh with --overwrite."
+            )
+        if due and saved is not None and (reason := changed_release(saved, wanted)):
+            draws = self._finished_part()
+            if not (saved["budget"] == wanted["budget"] and self._is_whole(saved, draws)):
                 raise self._cannot_go_on(reason, "Use that release", not self._is_written())
-        return True
+        return due
+
+    def prepare_outputs(self) -> None:
+        """Refuse, before any binary is evolved, files that could not be written."""
+        for output in self.outputs:
+            output.prepare()
+        if len({output.path.resolve() for output in self.outputs}) < len(self.outputs):
+            raise InputError("The folders of two variants are links to one place.")
 
     def complete(self, workers: int, executor: Executor | None, overwrite: bool) -> None:
-        """Evolve what is left, and write the population file."""
+        """Evolve what is left, and write the population files."""
         saved = self._saved()
         if self.is_of_another_release:
             self.collect()
@@ -170,64 +174,89 @@ class _Run:
         description = self._description | {k: v for k, v in (saved or {}).items() if k in kept}
         config = dataclasses.replace(self._config, seed=description["seed"])
         stop_rules = {key: value for key, value in description["budget"].items() if key != "n"}
-        sampler = config.new_sampler(first_n=description["first_n"], **stop_rules)
+        folders = [output.path.parent for output in self.outputs]
+        sampler = JointSampler(config, folders, description["first_n"], **stop_rules)
         self.checkpoint.describe(description, afresh=saved is None)
 
-        simulator = self._new_simulator(self._ini, config)
-        evolver = CheckedSimulator(simulator, self._ini, config, description)
+        evolver = CheckedSimulator(self._new_variants(config), description)
         arguments = evolver, workers, config.settings.binary_time_limit
         pool = LocalPool(*arguments) if executor is None else ExecutorPool(*arguments, executor)
         progress = run_generations(config, sampler, self.checkpoint, pool)
-        logger.info("%s", sampler.result(config.targets.names).summary())
+        for output, own in zip(self.outputs, sampler.variants, strict=True):
+            heading = f"Variant {output.name}: " * bool(output.name)
+            logger.info("%s%s", heading, own.result(config.targets.names).summary())
         if progress.n_failed:
             logger.info("The commonest error: %s", progress.commonest_error)
 
         # Asking again refuses a file that another program wrote in the meantime.
-        if not overwrite and self.has_work(overwrite) and self.path.exists():
-            self._keep_users_tables()
-        self._write(sampler.record, description)
+        for output in self.outputs if overwrite else self.due_outputs(overwrite):
+            if not overwrite:
+                output.keep_users_tables()
+            output.write(sampler.variants[0].record, description)
         self.checkpoint.mark_finished()
 
     def collect(self) -> bool:
-        """Write the binaries that the checkpoint has, and say whether there is then a file."""
+        """Write the binaries that the checkpoint has, and say whether there are then files."""
         saved = self._saved()
         if saved is None:
             return False
         if reason := changed_setting(saved, self._description):
             raise InputError(f"Cannot collect {self.checkpoint.folder}: {reason}. Undo the change.")
-        record = finished_part(self._config, self.checkpoint)
-        if record is None:
+        draws = self._finished_part()
+        if draws is None:
             return False
-        if self.path.exists():
-            if reason := self._why_file_differs(
-                read_description(self.path), saved, changed_setting
-            ):
-                raise InputError(f"{self.path} exists, and {reason}. Move it.")
-            if self._n_written() >= len(record):
-                logger.info("%s has all the binaries of its checkpoint.", self.path)
-                return True
-            self._keep_users_tables()
-        if self._is_whole(saved, record):
-            self._write(record, saved)
+        due = [output for output in self.outputs if self._lacks_some(output, saved, len(draws))]
+        is_whole = self._is_whole(saved, draws)
+        if due and not is_whole:
+            logger.info("Collecting the first %s binaries.", f"{len(draws):,}")
+            saved |= {"budget": saved["budget"] | {"n": len(draws)}}
+        for output in due:
+            output.keep_users_tables()
+            output.write(draws, saved)
+        if due and is_whole:
             self.checkpoint.mark_finished()
-        else:
-            logger.info("Collecting the first %s binaries.", f"{len(record):,}")
-            self._write(record, saved | {"budget": saved["budget"] | {"n": len(record)}})
         return True
+
+    def _is_due(self, output: Output, saved: Mapping[str, Any] | None, overwrite: bool) -> bool:
+        if not output.path.exists():
+            return True
+        written, wanted = output.description(), self._description
+        reason = self._why_file_differs(written, saved)
+        if written is not None and reason is None and written["budget"] == wanted["budget"]:
+            advice = changed_release(written, wanted) or "raise number_of_binaries to extend it"
+            logger.info("%s is finished; %s.", output.path, advice)
+            return False
+        if reason is None and saved is None:
+            reason = f"extending it needs {self.checkpoint.folder}, which is gone"
+        if reason is not None and not overwrite:
+            raise InputError(f"{output.path} exists, and {reason}. Move it, or add --overwrite.")
+        return True
+
+    def _lacks_some(self, output: Output, saved: Mapping[str, Any], n_draws: int) -> bool:
+        if not output.path.exists():
+            return True
+        if reason := self._why_file_differs(output.description(), saved, changed_setting):
+            raise InputError(f"{output.path} exists, and {reason}. Move it.")
+        if output.n_written() >= n_draws:
+            logger.info("%s has all the binaries of its checkpoint.", output.path)
+        return output.n_written() < n_draws
+
+    def _finished_part(self) -> Draws | None:
+        return finished_part(self._config, self.checkpoint, len(self.outputs))
 
     def _saved(self) -> dict[str, Any] | None:
         return None if self._is_afresh else self.checkpoint.description()
 
-    def _is_whole(self, saved: Mapping[str, Any], record: Record | None) -> bool:
-        """Say whether a checkpoint's `record` reaches the budget, or the end by a stop rule."""
-        if record is None or len(record) == saved["budget"]["n"]:
-            return record is not None
-        n_drawn = sum(map(len, self.checkpoint.generations(len(record))))
+    def _is_whole(self, saved: Mapping[str, Any], draws: Draws | None) -> bool:
+        """Say whether a checkpoint's `draws` reach the budget, or the end by a stop rule."""
+        if draws is None or len(draws) == saved["budget"]["n"]:
+            return draws is not None
+        n_drawn = sum(map(len, self.checkpoint.generations(len(draws))))
         has_rule = saved["budget"]["stop_hits"] or saved["budget"]["stop_error"]
-        return bool(has_rule) and self.checkpoint.is_finished and len(record) == n_drawn
+        return bool(has_rule) and self.checkpoint.is_finished and len(draws) == n_drawn
 
     def _is_written(self) -> bool:
-        return self.checkpoint.is_finished and self.path.exists()
+        return self.checkpoint.is_finished and all(one.path.exists() for one in self.outputs)
 
     def _why_file_differs(
         self,
@@ -245,51 +274,3 @@ class _Run:
             f"Cannot go on from {self.checkpoint.folder}: {reason}. {remedy}, or start afresh "
             f"with --overwrite.{collect}"
         )
-
-    def _write(self, record: Record, description: Mapping[str, Any]) -> None:
-        simulator = self._new_simulator(self._ini, self._config)
-        options = {**self._config.options, "number_of_binaries": len(record)}
-        config = dataclasses.replace(self._config, options=options, seed=description["seed"])
-        masses = mass_table(config, record.points)
-        parameters = pd.DataFrame([{**simulator.ini_parameters, "number_of_binaries": config.n}])
-        tables = {"ini_parameters": parameters, "mass_per_metallicity": masses}
-        for leftover in Path().glob(f".{self.path.stem}.*.partial.h5"):
-            leftover.unlink()
-        # A run of 0.1.0 comes back with the columns that it had.
-        tally = tally_columns(len(record), masses["simulated_mass"].item())
-        parts = self._parts(config, record, tally if "inputs" in description else {})
-        write_population(self.path, parts, tables, simulator.text_widths, description)
-        logger.info("Wrote %s", self.path)
-
-    def _parts(self, config: RunConfig, record: Record, tally: Mapping[str, Any]) -> Iterator[Part]:
-        # After a stop rule or an extension the shares do not add up to the number of draws.
-        scale = len(record) / record.shares.sum()
-        for outcomes in self.checkpoint.outcomes(len(record)):
-            rows = record[outcomes.summary["index"]]
-            rows = dataclasses.replace(
-                rows, weights=rows.weights * scale, shares=rows.shares * scale
-            )
-            columns = config.columns(rows, Verdict.of(rows))
-            own = {
-                "sampling_complete": outcomes.summary["complete"],
-                "metallicity": config.metallicity,
-                **tally,
-            }
-            yield outcomes, columns | own
-
-    def _n_written(self) -> int:
-        with open_hdf5(self.path) as file:
-            return len(file["oneline/table"])
-
-    def _keep_users_tables(self) -> None:
-        """Set the shorter run's file aside if it holds results, such as transients, of its own."""
-        with open_hdf5(self.path) as file:
-            if set(file) <= OWN_TABLES:
-                return
-        kept = self.path.with_stem(f"{self.path.stem}_{self._n_written()}")
-        if kept.exists():
-            raise InputError(
-                f"{self.path} holds tables of yours. Move it, and start the run again."
-            )
-        self.path.rename(kept)
-        logger.info("The shorter run, with the tables added to it, is now %s", kept)

@@ -36,6 +36,7 @@ class SamplingSettings:
     keep_histories: str = "hits"
     binary_time_limit: float = 600.0
     output_files: Sequence[str] = ()
+    variants: Mapping[str, Mapping[str, Any]] | None = None  # `variant_inis` checks it.
 
     def __post_init__(self) -> None:
         require_known(self.method, METHODS, "method")

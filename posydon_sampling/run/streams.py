@@ -1,7 +1,8 @@
 """Random numbers: one stream for each binary, and kicks at chosen quantiles."""
 
+import copy
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,19 @@ class KickGenerator(np.random.Generator):
 
     def _speed_is_due(self, size: Any) -> bool:
         return bool(self._kicks and self._kicks[0][0]) and np.prod(1 if size is None else size) == 1
+
+
+def bookmark(generator: KickGenerator) -> Callable[[], None]:
+    """Return a call that, once, puts `generator` and the global ones back to where they stand."""
+    kicks, stream = copy.deepcopy(generator._kicks), generator.bit_generator.state
+    of_numpy, of_python = np.random.get_state(), random.getstate()  # noqa: NPY002
+
+    def go_back() -> None:
+        generator._kicks, generator.bit_generator.state = kicks, stream
+        np.random.set_state(of_numpy)  # noqa: NPY002
+        random.setstate(of_python)
+
+    return go_back
 
 
 def _shaped(value: Any, size: Any) -> Any:

@@ -13,12 +13,18 @@ from posydon_tracks.ini.enable import STOCK_MODULE, TRACK_MODULE
 _CLASSES_READ = ("interpolation_class", "mt_history")
 
 
-def skip_unread_models(properties: SimulationProperties) -> None:
-    """Reduce the interpolator of each loaded grid step, but for the user's own steps."""
-    steps: list[Any] = [getattr(properties, name, None) for name in properties.kwargs]
-    read = {get_SN_MODEL_NAME(vars(step)) for step in steps if isinstance(step, StepSN)}
-    # A supernova step of the user's own might read any of them.
-    unread = SN_MODELS.keys() - read if read else set()
+def skip_unread_models(*properties: SimulationProperties) -> None:
+    """Reduce the interpolator of each loaded grid step, but for the user's own steps.
+
+    Several `properties` may share steps, which then keep the models that any of them reads.
+    """
+    steps: list[Any] = []
+    unread = set(SN_MODELS)
+    for one in properties:
+        steps += (own := [getattr(one, name, None) for name in one.kwargs])
+        read = {get_SN_MODEL_NAME(vars(step)) for step in own if isinstance(step, StepSN)}
+        # A supernova step of the user's own might read any of them.
+        unread = unread - read if read else set()
     for step in steps:
         is_whole = isinstance(getattr(step, "_Interp", None), IFInterpolator)
         if is_whole and type(step).__module__ in (STOCK_MODULE, TRACK_MODULE):

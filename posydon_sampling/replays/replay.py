@@ -80,7 +80,7 @@ class ReplayPlan:
         self._given = ini_of_file(self._given, source, self._description)
         self._original = IniFile(self._given.text, self._given.name)
         steps = imports(self._given.as_dict()) if is_of_first_release else ()
-        self._old_track_steps = [step for step in steps if step.source == TRACK_MODULE]
+        self._old_track_steps = [step for step in steps if step.name in TRACK_STEPS.values()]
         for step in self._old_track_steps:
             if "end_state" not in step.options:
                 self._original.set(step.section, "end_state", "posydon")  # the default of 0.1.0

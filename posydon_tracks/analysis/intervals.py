@@ -259,12 +259,11 @@ class Intervals:
         missing = [name for name in inspirals.NEEDED if name not in self.histories]
         if step == "step_dco" and missing:
             remedy = f"An inspiral follows from its ends once the history has {missing[0]}"
-        elif self.in_grid[interval]:
-            remedy = "Run the population with the track steps (posydon-tracks enable)"
-        elif step == "step_detached":
-            remedy = "Run the population after posydon-tracks enable --detached-rows 100"
+        elif step == "step_dco":
+            remedy = "Its ends do not fit Peters (1964), so set n_o_steps_history in [step_dco]"
         else:
-            remedy = f"Run the population with n_o_steps_history = 100 in [{step}]"
+            other = "posydon-tracks add" if self.in_grid[interval] else "posydon-sampling replay"
+            remedy = f"Run the population after posydon-tracks enable, or fill it in with {other}"
         return InputError(
             f"Cannot {task}: for binary {self.histories.index[row]}, {step} wrote only the end of "
             f"its {self.duration[interval]:.3g} yr, with no time series. {remedy}{other_remedy}."

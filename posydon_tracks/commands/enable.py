@@ -1,4 +1,4 @@
-"""Switch the grid steps of a POSYDON ini file to track interpolation."""
+"""Switch a POSYDON ini file to the steps that give every phase a time series."""
 
 import argparse
 
@@ -9,15 +9,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--end-state",
         choices=("track", "posydon"),
-        help="where a phase ends: on its track (the default, unless the file says otherwise), "
+        help="where a grid phase ends: on its track (the default, unless the file says otherwise), "
         "or where POSYDON's interpolator puts it, which keeps every stock fate",
     )
     parser.add_argument(
         "--detached-rows",
         type=int,
         metavar="N",
-        help="give each detached phase N rows too, as wind-fed X-ray binaries need; POSYDON "
-        "then draws more random numbers, so single fates change",
+        help="add N evenly spaced rows to each detached phase; no analysis needs them",
     )
 
 
@@ -33,6 +32,6 @@ def run(args: argparse.Namespace) -> None:
     enable_tracks(ini, args.detached_rows, args.end_state)
     check_ini(ini)
     ini.write(args.output or args.ini)
-    log_what_is_enabled(ini, args.detached_rows)
+    log_what_is_enabled(ini)
     warn_of_missing(ini)
     print(f"Wrote {args.output or args.ini}")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from posydon_tracks.ini.enable import GRID_SECTIONS, STOCK_MODULE, TRACK_MODULE
 from posydon_tracks.ini.file import Sections
 from posydon_tracks.ini.imports import Import, imports
+from posydon_tracks.ini.phases import GRID_SECTIONS, STOCK_MODULE, TRACK_MODULE
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS
 from posydon_tracks.ini.stock_sections import GRIDS
 from posydon_tracks.ini.stock_values import STEPS, SUPERNOVA_TABLES

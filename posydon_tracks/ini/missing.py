@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from posydon_tracks.ini.data_files import FINDS_ITS_GRID, data_files
-from posydon_tracks.ini.enable import GRID_SECTIONS
 from posydon_tracks.ini.file import IniFile
 from posydon_tracks.ini.imports import imports, module_file
+from posydon_tracks.ini.phases import GRID_SECTIONS
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION, OUTPUT_SECTIONS, STEP_SECTIONS
 
 logger = logging.getLogger(__name__)

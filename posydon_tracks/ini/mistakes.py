@@ -9,10 +9,10 @@ from typing import Any
 
 from posydon_tracks.common.checks import require_known
 from posydon_tracks.common.errors import InputError
-from posydon_tracks.ini.enable import GRID_SECTIONS, STOCK_MODULE, TRACK_MODULE, TRACK_STEPS
 from posydon_tracks.ini.file import HOOKS, IniFile, Sections
 from posydon_tracks.ini.imports import Import, imports
 from posydon_tracks.ini.output_columns import HOOK_COLUMNS, known_columns
+from posydon_tracks.ini.phases import GRID_SECTIONS, STOCK_MODULE, TRACK_MODULE, TRACK_STEPS
 from posydon_tracks.ini.step_options import KEYS, TRACK_DEFAULTS, check_step_options
 from posydon_tracks.ini.stock_sections import (
     OPTIONS_SECTION,
@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 _STOCK_CLASSES = {
     **STEPS,
     STOCK_MODULE: {*TRACK_STEPS, "HMS_HMS_RLO_step", "MesaGridStep"},
-    TRACK_MODULE: TRACK_STEPS.values(),
+    TRACK_MODULE: {*TRACK_STEPS.values(), *STEPS[TRACK_MODULE]},
     "posydon.binary_evol.simulationproperties": (
         *HOOK_COLUMNS.values(),
         "PrintStepInfoHooks",
@@ -102,7 +102,7 @@ def _steps(sections: Sections) -> Iterator[Check]:
         elif step.name not in (classes := _STOCK_CLASSES[step.source]):
             if resembles(step.name, classes):
                 yield partial(require_known, step.name, classes, f"class in {where}")
-        elif step.source in STEPS:
+        elif step.name in STEPS.get(step.source, ()):
             # POSYDON hands the metallicity to steps by their section's name.
             rules = {"metallicity": number, **STEPS[step.source][step.name]}
             yield from (partial(_check_key, *item, rules, where) for item in step.options.items())
@@ -111,6 +111,10 @@ def _steps(sections: Sections) -> Iterator[Check]:
 
 
 def _check_key(key: str, value: Any, rules: Mapping[str, Rule], where: str) -> None:
+    if key == "track_tolerance" and key not in rules and "n_o_steps_history" in rules:
+        raise InputError(
+            f"{key} in {where} needs tracks: run posydon-tracks enable. [step_dco] takes none."
+        )
     require_known(key, rules, f"key in {where}")
     rules[key](value, f"{key} in {where}")
 

@@ -26,6 +26,12 @@ _TEXTS = ("grid_path", "interpolation_path", "interpolation_filename", "stop_var
 KEYS = (*_CHOICES, *_SWITCHES, *_TEXTS, "track_tolerance", "stop_value", "metallicity", "RNG")
 
 
+def check_tolerance(options: Mapping[str, Any], where: str) -> None:
+    """Raise `InputError` for a bad ``track_tolerance``; `where` names the section."""
+    tolerance = options.get("track_tolerance", DEFAULT_TOLERANCE)
+    require_number(tolerance, f"track_tolerance in {where}", at_least=0, at_most=1)
+
+
 def check_step_options(options: Mapping[str, Any], where: str) -> None:
     """Raise `InputError` for an unknown key or a bad value; `where` names the section."""
     for key, value in options.items():
@@ -37,9 +43,7 @@ def check_step_options(options: Mapping[str, Any], where: str) -> None:
         elif key in _TEXTS and not isinstance(value, str | None):
             raise InputError(f"{key} in {where} must be quoted text or None, not {value!r}.")
 
-    tolerance = options.get("track_tolerance", DEFAULT_TOLERANCE)
-    require_number(tolerance, f"track_tolerance in {where}", at_least=0, at_most=1)
-
+    check_tolerance(options, where)
     if options.get("stop_method") == "stop_at_condition" and not (
         options.get("stop_var_name") and is_number(options.get("stop_value"))
     ):

@@ -6,6 +6,7 @@ from typing import Any
 from posydon_tracks.common.checks import is_number, require_flag, require_known, require_number
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.birth import MASS_SCHEMES, PERIOD_SCHEME
+from posydon_tracks.ini.phases import DETACHED_TRACK_STEPS, TRACK_MODULE
 
 Rule = Callable[[Any, str], object]
 """Raises `InputError` for a bad value, given the value and its name."""
@@ -137,6 +138,10 @@ STEPS: dict[str, dict[str, Mapping[str, Rule]]] = {
     f"{_PACKAGE}.step_end": {"step_end": {}},
 }
 """The keys of each class of each module, but for the grid steps."""
+STEPS[TRACK_MODULE] = {
+    ours: {**STEPS[module][stock], "track_tolerance": _share}
+    for (module, stock), ours in DETACHED_TRACK_STEPS.items()
+}
 
 _MOE = "Moe+17-PsandQs"
 RANGES = ("primary_mass", "secondary_mass", "orbital_period", "orbital_separation")

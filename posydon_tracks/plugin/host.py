@@ -17,6 +17,13 @@ GET_DATA = "Check the metallicity, [grid_paths] and PATH_TO_POSYDON_DATA, or run
 
 # By module or class. A test holds this to the imports of both plugin folders.
 RELIED_ON = {
+    "binary_evol.DT.step_detached:detached_step": """DEFAULT_KWARGS solve_ODEs get_time_after_evo
+        update_after_evo res evo track_matcher interp1d t_offset co""",
+    "binary_evol.DT.step_disrupted": "DisruptedStep",
+    "binary_evol.DT.step_initially_single": "InitiallySingleStep",
+    "binary_evol.DT.step_isolated": "IsolatedStep",
+    "binary_evol.DT.step_merged": "MergedStep",
+    "binary_evol.track_match:TrackMatcher": "grid_Hrich grid_strippedHe htrack m0",
     "binary_evol.MESA.step_mesa": """data_download MS_MS_step CO_HMS_RLO_step CO_HeMS_step
         CO_HeMS_RLO_step HMS_HMS_RLO_step""",
     "binary_evol.MESA.step_mesa:MesaGridStep": """DEFAULT_KWARGS load_psyTrackInterp load_Interp

@@ -88,7 +88,7 @@ def test_the_last_row_of_a_detached_phase_is_its_end():
 
 def test_a_detached_phase_with_one_row_is_not_guessed():
     series = TimeSeries(ramp())
-    with pytest.raises(InputError, match="--detached-rows"):
+    with pytest.raises(InputError, match="posydon-tracks enable"):
         series.time_spent("S2_mass < 19.5")
     assert (
         series.time_spent("S2_mass < 19.5", "step_names != 'step_detached'")["duration"][0] == 4e6

@@ -42,17 +42,19 @@ def rows_to_keep(
     tolerance: float = DEFAULT_TOLERANCE,
     offsets: np.ndarray | None = None,
     required: np.ndarray | None = None,
+    also: tuple[tuple[str, float], ...] = (),
 ) -> np.ndarray:
     """Return booleans, (n_rows,), for the rows that describe tracks to within `tolerance` dex.
 
     The ends, the rows on both sides of each start and end of mass transfer and of each change
     of burning stage, and those marked in `required` always stay. `values` is one track unless
-    `offsets` says otherwise. A tolerance of 0 keeps every row.
+    `offsets` says otherwise. A tolerance of 0 keeps every row. `also` pairs more columns with the
+    multiple of the tolerance that each is allowed.
     """
     if require_number(tolerance, "The tolerance, in dex,", at_least=0) == 0:
         return np.ones(len(values), dtype=bool)
     keep = np.zeros(len(values), dtype=bool) if required is None else np.array(required, bool)
-    steering, allowed, is_linear, marked, levels, rate = _layout(tuple(columns))
+    steering, allowed, is_linear, marked, levels, rate = _layout(tuple(columns), also)
     offsets = np.array([0, len(values)]) if offsets is None else offsets
     _keep_crossings(values, marked, levels, keep)
     allowed, allowed_mass = allowed * tolerance, _ALLOWED_MASS * tolerance
@@ -61,14 +63,15 @@ def rows_to_keep(
 
 
 @lru_cache
-def _layout(columns: tuple[str, ...]) -> tuple:
-    names = [name for name in _ALLOWED if name in columns]
+def _layout(columns: tuple[str, ...], also: tuple[tuple[str, float], ...]) -> tuple:
+    allowed = _ALLOWED | dict(also)
+    names = [name for name in allowed if name in columns]
     crossings = [("lg_mtransfer_rate", ON_ABOVE), ("lg_mtransfer_rate", LG_OVERFLOW)]
     crossings += [(name, DEPLETED) for name in _STAGES]
     crossings = [(name, level) for name, level in crossings if name in columns]
     return (
         positions(columns, names),
-        np.array([_ALLOWED[name] for name in names], dtype=float),
+        np.array([allowed[name] for name in names], dtype=float),
         of_kind(names, Kind.INITIAL).astype(bool),
         positions(columns, [name for name, _ in crossings]),
         np.array([level for _, level in crossings], dtype=float),

@@ -51,5 +51,5 @@ def test_eccentric_wind_luminosity_is_the_same_for_two_seeds_and_two_row_spacing
 def test_detached_rows_are_told_from_a_single_end_row(evolve):
     condition = "donor_log_R > 0"
     assert TimeSeries(evolve(1, 2)).time_spent(condition)["duration"][0] == pytest.approx(2e6)
-    with pytest.raises(InputError, match="--detached-rows"):
+    with pytest.raises(InputError, match="posydon-tracks enable"):
         TimeSeries(evolve(1, None)).time_spent(condition)

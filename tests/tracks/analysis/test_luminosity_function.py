@@ -148,7 +148,7 @@ def test_each_metallicity_has_its_own_mass(tmp_path):
 def test_phases_without_rows_are_refused():
     weights = pd.Series([1.0])
     one_row = history(*until_black_hole(), *detached([3e6]), *overflow([3e6, 4e6], [-8, -8]))
-    with pytest.raises(InputError, match="--detached-rows"):
+    with pytest.raises(InputError, match="posydon-tracks enable"):
         luminosity_function(one_row, weights=weights)
     assert luminosity_function(one_row, weights=weights, modes="RLO").loc[1e37, "total"] == 1e6
     stock = history(*until_black_hole(), *overflow([4e6], [-8]))

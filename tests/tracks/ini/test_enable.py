@@ -7,6 +7,9 @@ from posydon_tracks.commands import main
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import STOCK_MODULE, TRACK_MODULE, enable_tracks, log_what_is_enabled
+from posydon_tracks.ini.imports import users_keys
+from posydon_tracks.ini.mistakes import check_ini
+from posydon_tracks.ini.phases import phases_without_rows
 from tests.environment import default_ini, needs_posydon
 
 INI = f"""\
@@ -40,7 +43,7 @@ def test_stock_steps_are_switched_under_any_name_and_custom_ones_are_kept(caplog
     assert ini.get("step_renamed", "track_tolerance") == 0.02
     assert ini.section("step_CO_HeMS") == IniFile(INI).section("step_CO_HeMS")
     assert "# my note" in ini.text
-    log_what_is_enabled(ini, None)
+    log_what_is_enabled(ini)
     assert "[step_CO_HeMS] holds a step of your own" in caplog.text
     assert "--end-state posydon keeps those" in caplog.text
 
@@ -91,7 +94,7 @@ def test_columns_are_added_to_a_selection_but_no_selection_is_made():
     assert ini.get("extra_hooks", "import_1")[1] == "StepNamesHooks"
 
 
-def test_the_command_can_be_run_twice_and_warns_of_detached_rows(tmp_path, caplog):
+def test_the_command_can_be_run_twice_and_adds_even_rows(tmp_path):
     path, output = tmp_path / "params.ini", tmp_path / "out.ini"
     path.write_text(INI)
     assert main(["enable", str(path), "-o", str(output), "--detached-rows", "30"]) == 0
@@ -99,7 +102,6 @@ def test_the_command_can_be_run_twice_and_warns_of_detached_rows(tmp_path, caplo
     assert main(["enable", str(output)]) == 0
     assert (output.read_text(), path.read_text()) == (once, INI)
     assert IniFile(once).get("step_detached", "n_o_steps_history") == 30
-    assert "other kicks and fates" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -137,13 +139,36 @@ def test_an_ini_without_grid_steps_is_refused():
 
 
 @needs_posydon
-def test_of_posydons_default_ini_only_the_four_imports_are_rewritten():
+def test_of_posydons_default_ini_only_eight_imports_are_rewritten():
     ini = IniFile.read(default_ini())
     before = ini.text.splitlines()
     enable_tracks(ini)
     removed = [line for line in difflib.ndiff(before, ini.text.splitlines()) if line[0] == "-"]
-    assert len(removed) == 4
-    assert all(STOCK_MODULE in line for line in removed)
+    assert len(removed) == 8
+    assert all("import = ['posydon.binary_evol" in line for line in removed)
+    assert len(phases_without_rows(IniFile.read(default_ini()).as_dict())) == 8
+    assert phases_without_rows(ini.as_dict()) == users_keys(ini.as_dict()) == []
+    check_ini(ini)
+
+
+@pytest.mark.parametrize(
+    ("line", "has_rows"),
+    [("n_o_steps_history = 1", False), ("n_o_steps_history = 30", True), ("dt = 1e5", True)],
+)
+def test_posydons_own_keys_give_a_phase_rows(line, has_rows):
+    ini = IniFile(INI.replace("[BinaryStar_output]", f"  {line}\n[BinaryStar_output]"))
+    assert ("step_detached" not in phases_without_rows(ini.as_dict())) == has_rows
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("track_tolerance = 2", "at most 1"), ("do_tide = False", "Did you mean 'do_tides'")],
+)
+def test_the_keys_of_a_detached_track_step_are_checked(tmp_path, capsys, line, message):
+    path = tmp_path / "params.ini"
+    path.write_text(INI.replace("[BinaryStar_output]", f"  {line}\n[BinaryStar_output]"))
+    assert main(["enable", str(path)]) == 1
+    assert message in capsys.readouterr().err
 
 
 @needs_posydon

@@ -149,8 +149,9 @@ def test_the_tables_of_keys_and_columns_are_posydons():
             step = getattr(importlib.import_module(module), name)
             defaults = dict(getattr(step, "DEFAULT_KWARGS", {}))
             defaults |= TrackMatcher.DEFAULT_KWARGS if "track_matcher" in defaults else {}
-            parameters = inspect.signature(step).parameters.values()
-            defaults |= {p.name: p.default for p in parameters if p.default is not p.empty}
+            for part in getattr(step, "__mro__", [step]):
+                parameters = inspect.signature(part).parameters.values()
+                defaults |= {p.name: p.default for p in parameters if p.default is not p.empty}
             assert rules.keys() == defaults.keys(), name
             for key, value in defaults.items():
                 rules[key](value, key)

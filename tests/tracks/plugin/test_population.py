@@ -6,6 +6,8 @@ from benchmarks.common import run_stock_job
 from benchmarks.downsample import downsample_grid
 from benchmarks.standin_steps import FOLDERS
 from benchmarks.tracks_on_off import differing, fates, stopped_in_grid
+from posydon_tracks.analysis.chunks import read_chunks
+from posydon_tracks.analysis.intervals import Intervals
 from posydon_tracks.commands import main
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
@@ -35,6 +37,7 @@ def test_with_posydons_end_states_tracks_change_no_fate_channel_or_failure(tmp_p
     assert in_grid.groupby("binary_index").size().median() > 5
     assert in_grid["S1_log_Teff"].between(3.3, 5.7).mean() > 0.95
     assert on["track_quality"].notna().sum() > 10
+    assert all(Intervals(chunk).resolved.all() for chunk in read_chunks(history))
 
 
 def test_a_job_finishes_on_downsampled_grids_without_interpolators(tmp_path):

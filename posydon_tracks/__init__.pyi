@@ -1,3 +1,4 @@
+from .analysis.census.call import census as census
 from .analysis.time_series import TimeSeries as TimeSeries
 from .analysis.xray_model import XrayModel as XrayModel
 from .analysis.xrays.emission import xray_luminosity as xray_luminosity

@@ -129,7 +129,7 @@ def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -
         chunk = Chunk(index, raw)
         chunk.oneline = oneline.of(index[chunk.first_rows]) if oneline else None
         if whole:
-            _require_births(chunk)
+            require_births(chunk)
             if isinstance(source, pd.DataFrame):
                 _require_ends(chunk)
             elif chunk.leaps_to_failure.any():
@@ -156,7 +156,8 @@ def _labelled(source: Source) -> Source:
     return source
 
 
-def _require_births(chunk: Chunk) -> None:
+def require_births(chunk: Chunk) -> None:
+    """Refuse rows that are not whole histories, each from its birth on."""
     if "interpolation_class" in chunk.names and "state" not in chunk.names:
         raise InputError("These are tracks from predict, not the histories of a population.")
     if chunk.written_steps is None:

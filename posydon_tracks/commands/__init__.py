@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from posydon_tracks.common.command_line import run_program
 
-COMMANDS = ("demo", "enable", "add", "fit", "predict", "validate", "xlf", "plot")
+COMMANDS = ("demo", "enable", "add", "fit", "predict", "validate", "census", "xlf", "plot")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -29,6 +29,8 @@ With less, short runs that hold no long-lived X-ray source had intervals that we
 THINNEST_SAMPLING = 1 / 0.15
 """The default sampler takes at least 15% of its draws from the prior."""
 
+_ROUNDING = 1e-12
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -69,6 +71,30 @@ class WeightedSums:
         self.totals, self.squares = np.zeros(shape), np.zeros(shape)
         self._weights, self._largest_amounts = np.zeros(shape), np.zeros(shape)
 
+    def __getitem__(self, bins: NDArray) -> "WeightedSums":
+        part = WeightedSums()
+        vars(part).update({name: values[bins] for name, values in vars(self).items()})
+        return part
+
+    def extend(self, size: int) -> None:
+        """Append empty bins to a row of bins, until there are `size`."""
+        if more := size - len(self.totals):
+            vars(self).update({name: np.pad(old, (0, more)) for name, old in vars(self).items()})
+
+    def without(self, part: "WeightedSums", products: Floats) -> "WeightedSums":
+        """Return the rest beside a `part` of each sum, given the sums of their terms' `products`.
+
+        A binary is taken to add as much to the rest as it does to the whole.
+        """
+        rest = WeightedSums()
+        is_left = self.totals - part.totals > _ROUNDING * self.totals
+        rest.totals = (self.totals - part.totals) * is_left
+        squares = self.squares - 2 * products + part.squares
+        rest.squares = np.minimum(squares.clip(_ROUNDING * self.squares), rest.totals**2)
+        rest._weights = self._weights * quotient(rest.totals, self.totals)
+        rest._largest_amounts = self._largest_amounts
+        return rest
+
     def add(self, weights: Floats, amounts: ArrayLike) -> None:
         """Add k binaries with `weights`, (k,), and `amounts`, (k, *shape), of 0 or more."""
         amounts = np.asarray(amounts, dtype=float)
@@ -89,7 +115,7 @@ class WeightedSums:
     def estimate(
         self,
         unseen_weight: float,
-        amount_if_empty: float = 0.0,
+        amount_if_empty: float | Floats = 0.0,
         variances: Floats | None = None,
         tail: float = TAIL,
     ) -> Estimate:
@@ -99,9 +125,10 @@ class WeightedSums:
         ----------
         unseen_weight : float
             From `weight_of_unseen`, in the unit of the weights.
-        amount_if_empty : float, optional
+        amount_if_empty : float or float array, optional
             The most that a binary can add, such as the length of a window in time. It sets the
             high end of bins with few binaries or none. By default it follows from all bins.
+            With an array, only the bins along its axes of length 1 follow from each other.
         variances : float array, optional
             Of the sums, if the way of drawing makes them other than the sums of squares.
         tail : float
@@ -115,12 +142,15 @@ class WeightedSums:
         low = _low_end(self.totals, variances, tail)
         return Estimate(self.totals.copy(), error, low, self.totals + arm, effective)
 
-    def _unseen_amounts(self, effective: Floats, amount_if_empty: float) -> Floats:
+    def _unseen_amounts(self, effective: Floats, amount_if_empty: float | Floats) -> Floats:
         """Return how much a binary that was not drawn might add to each bin."""
         # Where amounts differ, the largest so far is not the largest there is.
         amounts = 2 * self._largest_amounts - quotient(self.totals, self._weights)
         # A few binaries do not show how much one can add, so such bins lean towards the most.
-        most = max(amounts.max(initial=0), amount_if_empty) or 1.0
+        alike = tuple(np.flatnonzero(np.equal(np.shape(amount_if_empty), 1)))
+        largest = amounts.max(alike if np.ndim(amount_if_empty) else None, keepdims=True, initial=0)
+        most = np.maximum(largest, amount_if_empty)
+        most = np.where(most > 0, most, amounts.max(initial=0) or 1.0)
         leaning = BINARIES_TO_SHOW_AMOUNTS / (BINARIES_TO_SHOW_AMOUNTS + effective)
         return amounts ** (1 - leaning) * most**leaning
 

@@ -3,18 +3,17 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from posydon_tracks.analysis.xrays.lifetimes import SPLITS
+from posydon_tracks.analysis.xrays.luminosity_function import SPLITS
 from posydon_tracks.common.checks import require_known
-from posydon_tracks.plots.style import COLOURS, DASHES, GREY, axes, label
+from posydon_tracks.plots.style import BAND_OPACITY, COLOURS, DASHES, GREY, axes, label, with_unit
 
-_UNITS = {"per Msun/yr": r" per M$_\odot$/yr", "per Msun": r" per M$_\odot$"}
 _MOST_MARKS = 15
 
 
 def plot_luminosity_function(
     table: pd.DataFrame, ax: Axes | None = None, split: str | None = "mode"
 ) -> Axes:
-    """Draw the result of `luminosity_function`, with its 95% interval and upper limit.
+    """Draw the result of `luminosity_function`, with the 95% intervals and the upper limit.
 
     The top axis gives the effective binaries behind the total.
 
@@ -29,7 +28,7 @@ def plot_luminosity_function(
         require_known(split, SPLITS, "split")
     ax = axes(ax)
     ax.set(xscale="log", xlabel=label("luminosity"))
-    ax.set_ylabel(r"$N(>L_\mathrm{X})$" + _UNITS.get(table.attrs.get("unit"), ""))
+    ax.set_ylabel(with_unit(r"$N(>L_\mathrm{X})$", table.attrs.get("unit")))
     seen, empty = table[table["total"] > 0], table[table["total"] == 0]
     if len(seen):
         band = seen.index, seen["total_low"], seen["total_high"]
@@ -39,7 +38,10 @@ def plot_luminosity_function(
         ax.text(0.5, 0.1, "No X-ray binary", ha="center", transform=ax.transAxes)
     for name, colour, dashes in zip(SPLITS.get(split or "", ()), COLOURS, DASHES[1:], strict=False):
         if name in seen and seen[name].any():
-            ax.plot(seen[name], dashes, color=colour, label=name.replace("_", "-"))
+            part = seen[seen[name] > 0]
+            band = part.index, part[f"{name}_low"], part[f"{name}_high"]
+            ax.fill_between(*band, color=colour, alpha=BAND_OPACITY, linewidth=0)
+            ax.plot(part[name], dashes, color=colour, label=name.replace("_", "-"))
     limits = empty["total_high"].iloc[:: len(table) // _MOST_MARKS + 1]
     if len(limits):
         ax.plot(limits, "v", color=GREY, label="Upper limit")

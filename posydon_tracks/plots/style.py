@@ -20,6 +20,7 @@ from posydon_tracks.common.files import PathLike, atomic_path
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
 GREY = "#8C8C8C"
+BAND_OPACITY = 0.15
 FAINTEST_RATE = -12.0
 
 _LABELS = {
@@ -35,6 +36,11 @@ _LABELS = {
     "log_R": r"log $R$ [R$_\odot$]",
     "log_Teff": r"log $T_\mathrm{eff}$ [K]",
     "luminosity": r"$L_\mathrm{X}$ [erg/s]",
+    "chirp_mass": r"Chirp mass [M$_\odot$]",
+    "total_mass": r"Total mass [M$_\odot$]",
+    "gw_frequency": "Gravitational-wave frequency [Hz]",
+    "chi_eff": r"$\chi_\mathrm{eff}$",
+    "V_sys": "Systemic speed [km/s]",
     "mass_ratio": "Mass ratio",
     "natal_kick_velocity": "Kick [km/s]",
 }
@@ -46,7 +52,18 @@ def label(column: str) -> str:
     if column[:3] in ("S1_", "S2_"):
         quantity = label(column[3:])
         return f"Star {column[1]}: {quantity[0].lower()}{quantity[1:]}"
+    role, _, quantity = column.partition("_")
+    if column not in _LABELS and quantity in _LABELS:
+        text = _LABELS[quantity]
+        return (
+            text if role == "star" else f"{role[0].upper()}{role[1:]}: {text[0].lower()}{text[1:]}"
+        )
     return _LABELS.get(column, column.replace("_", " "))
+
+
+def with_unit(text: str, unit: str | None) -> str:
+    """Return the label of a count, given the ``unit`` in its table's ``attrs``."""
+    return f"{text} {unit}".replace("Msun", r"M$_\odot$") if unit else text
 
 
 def shown(column: str, values: ArrayLike) -> np.ndarray:

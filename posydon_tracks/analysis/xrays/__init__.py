@@ -1,1 +1,1 @@
-"""From accretion to a luminosity function: emission, then lifetimes, then their weighted sum."""
+"""The X-ray emission of a history, and the luminosity function of a population."""

@@ -2,28 +2,36 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from posydon_tracks.analysis.chunks import Chunk, Source, read_chunks
-from posydon_tracks.analysis.intervals import INSTANT, Intervals, Pieces
-from posydon_tracks.analysis.xrays.emission import MODES, XrayModel, checked_model
-from posydon_tracks.analysis.xrays.lifetimes import GROUPS, above_levels
-from posydon_tracks.analysis.xrays.weighting import file_weighting, table_weighting
-from posydon_tracks.common.arrays import Floats
+from posydon_tracks.analysis.census.cells import TOTAL
+from posydon_tracks.analysis.census.question import ALL, Question, Scope
+from posydon_tracks.analysis.census.survey import Galaxy, take_census
+from posydon_tracks.analysis.census.weighting import read_weightings
+from posydon_tracks.analysis.census.windows import (
+    Windows,
+    constant_rate,
+    listed_times,
+    require_years,
+)
+from posydon_tracks.analysis.chunks import Chunk, Source
+from posydon_tracks.analysis.conditions import parse
+from posydon_tracks.analysis.intervals import Intervals
+from posydon_tracks.analysis.rows import Rows
+from posydon_tracks.analysis.xray_model import MODES, XrayModel, checked_model
+from posydon_tracks.common.arrays import Floats, Mask
 from posydon_tracks.common.checks import require_known, require_number
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.birth import ALL_STARS
-from posydon_tracks.common.physics.states import FAILED_STATE, NS_OR_BH
-from posydon_tracks.common.weighted_sum import (
-    ERRORS_TO_HIGH_END,
-    FEWEST_EFFECTIVE,
-    Estimate,
-    WeightedSums,
-)
+from posydon_tracks.common.physics.columns import DEPLETED
+from posydon_tracks.common.physics.constants import DONOR_MASS_EDGES
+from posydon_tracks.common.physics.states import NS_OR_BH
+from posydon_tracks.common.populations.contents import Contents
+from posydon_tracks.common.weighted_sum import ERRORS_TO_HIGH_END, FEWEST_EFFECTIVE
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +41,13 @@ DEFAULT_LUMINOSITIES = np.array(
     [float(10 ** (k // 10)) * 10 ** (k % 10 / 10) for k in range(350, 421)]
 )
 MAX_LUMINOSITIES = 2000
-_LEAST_YEARS = 2e4  # The age of the universe in Myr is less.
+SPLITS = {
+    "accretor": NS_OR_BH,
+    "donor": ("LMXB", "IMXB", "HMXB"),
+    "surface": ("H_rich", "He_rich"),
+    "mode": MODES,
+}
+_PARTS = ("error", "low", "high", "effective_binaries")
 
 
 def luminosity_function(
@@ -92,84 +106,109 @@ def luminosity_function(
     InputError
         If the histories do not cover all X-ray binaries at the ages asked for.
     """
-    first, last = _ages(duration, age)
-    levels, model = _levels(luminosities), checked_model(model)
+    ages, levels = _ages(duration, age), _levels(luminosities)
     modes = [modes] if isinstance(modes, str) else list(modes)
     for mode in modes or [""]:
         require_known(mode, MODES, "mode")
-    if isinstance(population, pd.DataFrame):
-        weighting = table_weighting(weights)
-    else:
-        weighting = file_weighting(
-            population, per, binary_fraction, metallicity, weights, selection_is_complete
-        )
-    weighting.require_ages(first, last)
-
-    sums = WeightedSums((len(GROUPS), len(levels)))
-    binaries = np.zeros(len(levels), dtype=np.int64)
-    failed_weight = all_weight = histories = 0
-    for chunk in read_chunks(population):
-        weight = weighting.weights_of(chunk)
-        histories += len(weight)
-        all_weight += weight.sum()
-        failed_weight += weight[chunk.any_row(chunk["state"] == FAILED_STATE)].sum()
-        counted = (weight > 0) & ~chunk.is_partial
-        _require_time_order(chunk, counted)
-        if weighting.birth_span is None:
-            _require_age_reached(chunk, counted, last)
-        intervals, pieces = _xray_pieces(Intervals(chunk), counted, first, last, modes)
-        for owners, amounts in above_levels(
-            intervals, pieces, weighting.time_weight(first, last), model, modes, levels
-        ):
-            sums.add(weight[owners], amounts.swapaxes(0, 1))
-            binaries += (amounts[0] > 0).sum(axis=0)
-
-    if histories < len(weighting.weights) and not selection_is_complete:
-        raise InputError(
-            f"There is a history of only {histories:,} of the {len(weighting.weights):,} binaries. "
-            "If the others never were X-ray binaries, say selection_is_complete."
-        )
-
-    scale = 1 / (last - first) if age is not None and last > first else 1.0
-    found = sums.estimate(weighting.unseen_weight, amount_if_empty=last - first or 1.0).scaled(
-        scale
+    question = _question(checked_model(model), modes, levels, selection_is_complete)
+    found = read_weightings(
+        population, question.scope, per, binary_fraction, metallicity, weights, just_one=True
     )
-    columns = {**_columns(_with_cumulative_limits(found), modes), "binaries": binaries}
+    counts = take_census(Galaxy(found, [ages]), question)
+
+    total = counts[(counts[list(SPLITS)] == ALL).all(axis="columns")]
+    columns = _columns("total", total, total)
+    for split, names in SPLITS.items():
+        for name in (name for name in names if name in modes or split != "mode"):
+            columns |= _columns(name, counts[counts[split] == name], total)
+    columns["binaries"] = total["binaries"].to_numpy()
     table = pd.DataFrame(columns, index=pd.Index(levels, name="luminosity"))
     table.attrs["unit"] = "per Msun/yr" if age is None else "per Msun"
-    table.attrs["failed_share"] = float(failed_weight / all_weight) if failed_weight else 0.0
-    if failed_weight:
-        message = "Binaries that failed hold %.1f%% of the weight; they count until they failed."
-        logger.warning(message, 100 * table.attrs["failed_share"])
+    table.attrs["failed_share"] = counts.attrs["failed_share"]
     _warn_of_few_binaries(table)
     return table
 
 
-def _with_cumulative_limits(found: Estimate) -> Estimate:
-    """Lower the limit of an empty bin to that of a fainter bin, or of the total, that holds it."""
-    is_empty = found.value == 0
-    last_seen = np.maximum.accumulate(np.where(is_empty, 0, np.arange(is_empty.shape[1])), axis=1)
-    fainter = np.take_along_axis(found.high, last_seen, axis=1)
-    high = np.where(is_empty, np.minimum(found.high, np.minimum(fainter, fainter[0])), found.high)
-    return replace(
-        found, high=high, error=np.where(is_empty, high / ERRORS_TO_HIGH_END, found.error)
+@dataclass(frozen=True)
+class _XrayBinaries(Scope):
+    """A run may have dropped other histories, and other phases need no rows."""
+
+    only_overflow: bool = False
+
+    def require_answerable(self, contents: Contents) -> None:
+        contents.require_xray_binaries(self.selection_is_complete)
+
+    def possible_binaries(self, contents: Contents) -> Mask:
+        return contents.oneline["orbital_period_i"].notna().to_numpy()
+
+    def rows_that_matter(self, chunk: Chunk) -> Mask:
+        is_xrb = chunk["accretor_state"].isin(NS_OR_BH)
+        rows = np.arange(len(is_xrb))
+        last_xrb = np.maximum.reduceat(np.where(is_xrb, rows, -np.inf), chunk.first_rows)
+        return rows <= last_xrb[chunk.binary] + 1
+
+    def select(self, intervals: Intervals) -> Intervals:
+        if self.only_overflow:
+            intervals = intervals[np.flatnonzero(intervals.in_grid)]
+        accretor = intervals.at(np.arange(len(intervals)), 0.5)["accretor_state"]
+        intervals = intervals[np.flatnonzero(accretor.isin(NS_OR_BH))]
+        for interval in np.flatnonzero(~intervals.resolved).tolist():
+            remedy = "" if intervals.in_grid[interval] else ", or count only the mode 'RLO'"
+            raise intervals.unresolved_error(interval, "make a luminosity function", remedy)
+        return intervals
+
+
+def _question(model: XrayModel, modes: list[str], levels: Floats, is_complete: bool) -> Question:
+    """Ask for the number above each level: the total, and each split's parts by themselves."""
+
+    def named(split: str, codes: np.ndarray) -> pd.Categorical:
+        return pd.Categorical.from_codes(codes.astype(np.int8), SPLITS[split])
+
+    def share_seen(rows: Rows) -> Floats:
+        seen = rows["visibility"] * rows["mode"].isin(modes)
+        return np.where(np.isfinite(rows["luminosity"]), seen, np.nan)
+
+    columns = {
+        "accretor": lambda rows: rows["accretor_state"],
+        "donor": lambda rows: named("donor", np.digitize(rows["donor_mass"], DONOR_MASS_EDGES)),
+        "surface": lambda rows: named("surface", rows["donor_surface_h1"] <= DEPLETED),
+        "X-ray emission": share_seen,
+    }
+    everything = frozenset(SPLITS)
+    return Question(
+        groups={None: parse([])},
+        by=list(SPLITS),
+        bins={"luminosity": np.r_[levels, np.inf]},
+        cumulative="luminosity",
+        weight_by="X-ray emission",
+        largest_weight=1.0,
+        columns=columns,
+        totals=[everything, *(everything - {split} for split in SPLITS)],
+        labels=[
+            tuple(name if other == split else TOTAL for other in SPLITS)
+            for split, names in SPLITS.items()
+            for name in names
+        ],
+        model=model,
+        scope=_XrayBinaries(selection_is_complete=is_complete, only_overflow=modes == ["RLO"]),
     )
 
 
-def _columns(found: Estimate, modes: Sequence[str]) -> dict[str, Floats]:
-    fields = {
-        "": found.value,
-        "_error": found.error,
-        "_low": found.low,
-        "_high": found.high,
-        "_effective_binaries": found.effective_binaries,
-    }
-    return {
-        name + suffix: values[group]
-        for group, name in enumerate(GROUPS)
-        if name in modes or name not in MODES
-        for suffix, values in fields.items()
-    }
+def _columns(name: str, counts: pd.DataFrame, total: pd.DataFrame) -> dict[str, Floats]:
+    """Lower an empty count's limit to that of a fainter one, or of the total, that holds it."""
+
+    def limit(table: pd.DataFrame) -> Floats:
+        last_seen = np.where(table["number"] == 0, 0, np.arange(len(table)))
+        return table["high"].to_numpy()[np.maximum.accumulate(last_seen)]
+
+    is_empty = counts["number"] == 0
+    high = np.minimum(counts["high"], np.minimum(limit(counts), limit(total)))
+    counts = counts.assign(
+        high=counts["high"].mask(is_empty, high),
+        error=counts["error"].mask(is_empty, high / ERRORS_TO_HIGH_END),
+    )
+    parts = {f"{name}_{part}": counts[part].to_numpy() for part in _PARTS}
+    return {name: counts["number"].to_numpy(), **parts}
 
 
 def _warn_of_few_binaries(table: pd.DataFrame) -> None:
@@ -185,25 +224,18 @@ def _warn_of_few_binaries(table: pd.DataFrame) -> None:
         )
 
 
-def _ages(duration: float | None, age: float | tuple[float, float] | None) -> tuple[float, float]:
+def _ages(duration: float | None, age: float | tuple[float, float] | None) -> Windows:
     if age is None:
         duration = DEFAULT_DURATION if duration is None else duration
-        _require_years(duration, "The duration")
-        return 0.0, duration
+        return constant_rate(1.0, require_years(duration, "The duration"))
     if duration is not None:
         raise InputError("Give a duration of star formation or an age, not both.")
     ages = np.atleast_1d(age).tolist()
     for value in ages[-1:] + [value for value in ages if value != 0]:
-        _require_years(value, "An age")
+        require_years(value, "An age")
     if len(ages) not in (1, 2) or ages[0] > ages[-1]:
         raise InputError(f"The age is one number or a rising pair, not {age!r}.")
-    return ages[0], ages[-1]
-
-
-def _require_years(value: float, what: str) -> None:
-    require_number(value, f"{what}, in years,", above=0)
-    if value < _LEAST_YEARS:
-        raise InputError(f"{what} is in years, not Myr or Gyr: {value:g} is too small.")
+    return listed_times(ages[0] if ages[0] == ages[-1] else [ages], "age")
 
 
 def _levels(luminosities: ArrayLike) -> Floats:
@@ -215,46 +247,3 @@ def _levels(luminosities: ArrayLike) -> Floats:
         if level < 100:
             raise InputError(f"Luminosities are in erg/s, not logarithms: {level:g} is too small.")
     return np.unique(levels.astype(float))
-
-
-def _require_time_order(chunk: Chunk, counted: np.ndarray) -> None:
-    """Refuse a wrong time that the length or the age of an X-ray phase depends on."""
-    if not chunk.out_of_order.any():
-        return
-    is_xrb = chunk["accretor_state"].isin(NS_OR_BH)
-    rows = np.arange(len(is_xrb))
-    last_xrb = np.maximum.reduceat(np.where(is_xrb, rows, -np.inf), chunk.first_rows)
-    matters = (counted[chunk.binary]) & (rows <= last_xrb[chunk.binary] + 1)
-    chunk.require_time_order("give it a weight of 0 in `weights`", matters)
-
-
-def _require_age_reached(chunk: Chunk, counted: np.ndarray, age: float) -> None:
-    reached = chunk["age"][chunk.last_rows]
-    too_young = counted & chunk.reached_time_limit & (reached < age * (1 - 1e-9))
-    if too_young.any():
-        raise InputError(
-            f"Binary {chunk.index[chunk.first_rows][too_young][0]} was stopped at an age of "
-            f"{reached[too_young][0]:.3g} yr, before the {age:.3g} yr asked for. Raise "
-            "max_simulation_time, or ask for less."
-        )
-
-
-def _xray_pieces(
-    intervals: Intervals, counted: np.ndarray, first: float, last: float, modes: Sequence[str]
-) -> tuple[Intervals, Pieces]:
-    """Return the intervals that hold an X-ray binary, and their parts between two ages."""
-    start, end = intervals.ends("age")
-    if first == last:  # A track that is stopped at this very age ends an instant before it.
-        first = last = first - INSTANT
-    within = (end > first) & (start < last) & (end > start)
-    if modes == ["RLO"]:
-        within &= intervals.in_grid
-    intervals = intervals[np.flatnonzero(within & counted[intervals.binary])]
-    accretor = intervals.at(np.arange(len(intervals)), 0.5)["accretor_state"]
-    intervals = intervals[np.flatnonzero(accretor.isin(NS_OR_BH))]
-    for interval in np.flatnonzero(~intervals.resolved).tolist():
-        remedy = "" if intervals.in_grid[interval] else ", or count only the mode 'RLO'"
-        raise intervals.unresolved_error(interval, "make a luminosity function", remedy)
-    start, end = intervals.ends("age")
-    cuts = (((age - start) / (end - start)).clip(0, 1) for age in (first, last))
-    return intervals, Pieces(np.arange(len(intervals)), *cuts)

@@ -177,6 +177,14 @@ class Contents:
             f"Otherwise run with that as the target, or with {KEEP_ALL}."
         )
 
+    def require_no_selection(self, selection_is_complete: bool, which: str) -> None:
+        """Refuse a selection, unless it is said to hold every binary `which` is asked about."""
+        if self.is_selection and not selection_is_complete:
+            raise InputError(
+                f"{self.path} is a selection from a larger population. Use the whole file; or, if "
+                f"every binary {which} is in it, say selection_is_complete."
+            )
+
     def require_xray_binaries(self, selection_is_complete: bool) -> None:
         """Refuse a file that lacks the history of a binary that may have been an X-ray binary."""
         rows = self.oneline
@@ -188,11 +196,7 @@ class Contents:
                 f"{self.path} lacks the histories of {lost.sum():,} binaries that were, or could "
                 f"have become, X-ray binaries. Run it again with target = 'XRB', or {KEEP_ALL}."
             )
-        if self.is_selection and not selection_is_complete:
-            raise InputError(
-                f"{self.path} is a selection from a larger population. Use the whole file; or, if "
-                "every binary that was ever an X-ray binary is in it, say selection_is_complete."
-            )
+        self.require_no_selection(selection_is_complete, "that was ever an X-ray binary")
         if self.is_selection and self.is_sampled and rows["sampling_hit"].all():
             raise InputError(
                 f"{self.path} holds only hits. A binary that failed is never a hit, though it may "

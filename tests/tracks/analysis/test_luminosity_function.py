@@ -10,10 +10,11 @@ from benchmarks.xlf_snapshots import from_durations, from_snapshots, sigmas
 from benchmarks.xray_simulator import N_DIM, Simulator, draw
 from posydon_tracks import InputError, TrackInterpolator
 from posydon_tracks.analysis import chunks
-from posydon_tracks.analysis.xrays import lifetimes
-from posydon_tracks.analysis.xrays.emission import XrayModel
+from posydon_tracks.analysis.census import sums
+from posydon_tracks.analysis.census.question import Scope
+from posydon_tracks.analysis.census.weighting import read_weightings
+from posydon_tracks.analysis.xray_model import XrayModel
 from posydon_tracks.analysis.xrays.luminosity_function import luminosity_function
-from posydon_tracks.analysis.xrays.weighting import file_weighting
 from posydon_tracks.commands import main
 from posydon_tracks.common.populations.tally import tally_columns
 from posydon_tracks.plots import plot_luminosity_function
@@ -57,7 +58,7 @@ def test_unequal_weights_accumulate_from_the_bright_end(tmp_path):
 @pytest.mark.parametrize("chunk_rows", [20, 10_000])
 def test_it_matches_an_analytic_population_with_unequal_weights(monkeypatch, chunk_rows):
     monkeypatch.setattr(chunks, "CHUNK_ROWS", chunk_rows)
-    monkeypatch.setattr(lifetimes, "_CELLS", 1000)
+    monkeypatch.setattr(sums, "_CELLS_AT_ONCE", 200)
     rng = np.random.default_rng(0)
     peaks, folding, weights = 10 ** rng.uniform([37, 5, -6], [38.8, 6, -2], (30, 3)).T
     fading = [
@@ -273,7 +274,7 @@ def test_births_from_a_min_time_on_are_not_taken_for_births_from_zero(tmp_path):
             options = {"star_formation": "constant", "max_simulation_time": 1e10}
             store.put("ini_parameters", store["ini_parameters"].assign(**options))
             store.put("oneline", store["oneline"].assign(time_i=births), format="table")
-        return file_weighting(path, "simulated", 0.7, None, None, False).birth_span
+        return read_weightings(path, Scope(), "simulated", 0.7, None, None)[0].birth_span
 
     assert (birth_span(0), birth_span(0.98e10)) == (1e10, None)
 

@@ -1,0 +1,1 @@
+"""Counting systems, stars and events in a galaxy: one pass over the histories, with errors."""

@@ -10,7 +10,7 @@ from scipy.stats import qmc
 
 from benchmarks.common import argument_parser
 from benchmarks.population_file import sampling_columns, write_population
-from benchmarks.star_simulator import N_DIM, draw, histories, lifetime, stars_at
+from benchmarks.star_simulator import N_DIM, draw, histories, lifetime, spread_over_stages, stars_at
 from posydon_sampling import sample
 from posydon_tracks import census
 
@@ -39,11 +39,22 @@ QUESTIONS = {
 }
 
 
-def by_brute_force(points: np.ndarray) -> dict[str, pd.DataFrame]:
-    """Answer the questions from the formulae alone. The last coordinate is a time of birth."""
-    binaries, ages = draw(points), DURATION * points[:, -1]
-    mass, now = binaries[["S1_mass", "S2_mass"]].to_numpy().sum(), stars_at(binaries, ages)
-    now["age"] = np.tile(ages, 2)
+def by_brute_force(points: np.ndarray, precise: bool = False) -> dict[str, pd.DataFrame]:
+    """Answer the questions from the formulae alone. The last coordinate is a time of birth.
+
+    If `precise`, it favours the brief stages, and each star is weighted to make up for that.
+    """
+    binaries, ages, years = (
+        draw(points),
+        DURATION * points[:, -1],
+        np.full((2, len(points)), DURATION),
+    )
+    if precise:
+        ages, years = spread_over_stages(binaries, points[:, -1])
+    mass = binaries[["S1_mass", "S2_mass"]].to_numpy().sum()
+    now = (
+        stars_at(binaries, ages).assign(weight=years.ravel() / DURATION).query(f"age < {DURATION}")
+    )
 
     def grouped(stars: pd.DataFrame) -> list[pd.DataFrame]:
         return [stars.query(condition.replace("star_", "")) for condition in GROUPS.values()]
@@ -52,8 +63,12 @@ def by_brute_force(points: np.ndarray) -> dict[str, pd.DataFrame]:
         return np.concatenate([counts, counts.sum(axis, keepdims=True)], axis)
 
     at_ages = np.transpose([list(map(len, grouped(stars_at(binaries, age)))) for age in AGES])
-    in_bins = np.array([np.histogram(stars["age"], AGE_EDGES)[0] for stars in grouped(now)])
-    diagram = np.histogram2d(now["log_Teff"], now["log_L"], list(DIAGRAM.values()))[0]
+    in_bins = np.array(
+        [np.histogram(one["age"], AGE_EDGES, weights=one["weight"])[0] for one in grouped(now)]
+    )
+    diagram = np.histogram2d(
+        now["log_Teff"], now["log_L"], list(DIAGRAM.values()), weights=now["weight"]
+    )[0]
     deaths = np.histogram(lifetime(binaries[["S1_mass", "S2_mass"]].to_numpy()), AGE_EDGES)[0]
     counted = {
         "ages": (with_total(at_ages), 1),
@@ -123,14 +138,17 @@ def coverage(runs: list[dict[str, pd.DataFrame]], truths: dict[str, pd.DataFrame
 def main() -> None:
     args = argument_parser(__doc__).parse_args()
     logging.disable(logging.WARNING)
-    n_seeds, n_large, log2_snapshots = (5, 5000, 17) if args.quick else (100, 100_000, 21)
+    n_seeds, n_large, log2_snapshots = (5, 5000, 17) if args.quick else (100, 100_000, 20)
     rng = np.random.default_rng(0)
     counted = by_brute_force(rng.random((10 * n_large, N_DIM + 1)))
     print(f"{n_large:,} histories against {10 * n_large:,} snapshots, in standard errors")
     print(deviations(by_census(rng.random((n_large, N_DIM))), counted).round(2))
 
     even = qmc.Sobol(N_DIM + 1, seed=0).random_base2(log2_snapshots)
-    truths, mean_mass = by_brute_force(even), draw(even)[["S1_mass", "S2_mass"]].mean().sum()
+    truths, mean_mass = (
+        by_brute_force(even, precise=True),
+        draw(even)[["S1_mass", "S2_mass"]].mean().sum(),
+    )
     plain = [by_census(np.random.default_rng(1000 + k).random((N, N_DIM))) for k in range(n_seeds)]
     steered = (sample(lambda u: draw(u)["S2_mass"] > 40, N_DIM, N, seed=k) for k in range(n_seeds))
     sampled = [by_census(run.points, sampling_columns(run.weights, mean_mass)) for run in steered]

@@ -41,7 +41,7 @@ def star_at(binaries: pd.DataFrame, star: int, age) -> dict[str, np.ndarray]:
     is_dead = used > 1 + 1e-12
     stage = np.where(used < _SHARES[1] - 1e-12, 0, 1 + is_stripped)
     return {
-        "state": _STATES[np.where(is_dead, 3 + (mass > 20), stage)],
+        "state": pd.Categorical.from_codes(np.where(is_dead, 3 + (mass > 20), stage), _STATES),
         "mass": np.where(is_dead, np.where(mass > 20, mass / 4, 1.4), mass),
         "log_R": np.where(is_dead, np.nan, log_R),
         "log_L": np.where(is_dead, np.nan, log_L),
@@ -49,9 +49,17 @@ def star_at(binaries: pd.DataFrame, star: int, age) -> dict[str, np.ndarray]:
 
 
 def stars_at(binaries: pd.DataFrame, age) -> pd.DataFrame:
-    """Return a row for each star at one age, or at one for each binary, indexed by binary."""
-    stars = pd.concat([pd.DataFrame(star_at(binaries, k, age), binaries.index) for k in (1, 2)])
-    return stars.assign(log_Teff=log_temperature(stars["log_L"], stars["log_R"]))
+    """Return all first stars and then all second ones, at an age that broadcasts to (2, n)."""
+    ages = np.broadcast_to(age, (2, len(binaries)))
+    stars = pd.concat([pd.DataFrame(star_at(binaries, k, ages[k - 1])) for k in (1, 2)])
+    return stars.assign(age=ages.ravel(), log_Teff=log_temperature(stars["log_L"], stars["log_R"]))
+
+
+def spread_over_stages(binaries: pd.DataFrame, quantiles: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return (2, n) ages, a third of them in each stage of life, and the years each stands for."""
+    lives = lifetime(binaries[["S1_mass", "S2_mass"]].to_numpy().T)
+    shares = np.interp(3 * quantiles, range(4), _SHARES)
+    return lives * shares, lives * 3 * np.diff(_SHARES)[(3 * quantiles).astype(int)]
 
 
 def histories(binaries: pd.DataFrame) -> pd.DataFrame:
@@ -69,4 +77,5 @@ def histories(binaries: pd.DataFrame) -> pd.DataFrame:
     columns |= {"orbital_period": rows["orbital_period"].to_numpy(), "lg_mtransfer_rate": -99.0}
     for k in (1, 2):
         columns |= {f"S{k}_{name}": one for name, one in star_at(rows, k, just_after).items()}
+        columns[f"S{k}_state"] = np.asarray(columns[f"S{k}_state"])
     return pd.DataFrame(columns, rows.index.rename("binary_index"))

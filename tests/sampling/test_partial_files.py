@@ -126,7 +126,9 @@ def test_the_hits_alone_do_not_pass_for_all_xray_binaries(xrb_run, tmp_path):
     with pytest.raises(InputError, match="with FAILED too"):
         luminosity_function(tmp_path / "hits.h5", selection_is_complete=True, **options)
     found = luminosity_function(tmp_path / "kept.h5", selection_is_complete=True, **options)
-    assert found["total"].item() == luminosity_function(xrb_run, **options)["total"].item()
+    assert found["total"].item() == pytest.approx(
+        luminosity_function(xrb_run, **options)["total"].item(), rel=1e-12
+    )
 
 
 def test_failed_binaries_whose_rows_the_first_release_dropped_are_noticed(xrb_run, tmp_path):

@@ -24,7 +24,7 @@ NEEDED_COLUMNS = ("time", "state", "event", "S1_state", "S2_state", *ORBIT)
 
 FILLED = "filled"
 STOPPED = "filled up to the time limit"
-UNPHYSICAL = "filled, with the track's own masses since the file's end is unphysical"
+UNPHYSICAL = "filled, but not bent to POSYDON's last masses, which are unphysical"
 HAS_ROWS = "kept, since it has a time series"
 NO_GRID = "left, since it is in no grid"
 NO_NUMBERS = "left, since its time runs backwards, or a mass or the period is missing"
@@ -34,7 +34,7 @@ NO_TRACK = "left, since it starts too far outside the grid"
 
 
 def find_phases(chunk: Chunk) -> pd.DataFrame:
-    """Return a row for each phase that takes time.
+    """Return a row for each phase that takes time, but for an inspiral, which needs no rows.
 
     The columns are ``step`` and ``binary_index``; the row numbers ``entry``, before the phase,
     and ``end``; ``flipped``, if the grid has the stars in the other order; ``is_latest``, if the
@@ -46,7 +46,7 @@ def find_phases(chunk: Chunk) -> pd.DataFrame:
     phases["is_latest"] = ~phases.duplicated(["step", "binary_index"], keep="last")
     phases["end"] = end
     takes_time = ~(np.abs(chunk["time"][end] - chunk["time"][first - 1]) < SHORTEST)
-    phases = phases[takes_time & (chunk["state"][end] != "initial_RLOF")]
+    phases = phases[takes_time & (chunk["state"][end] != "initial_RLOF") & (steps != "step_dco")]
 
     step, entry, end = (phases[name].to_numpy() for name in ("step", "entry", "end"))
     orbits = np.array([chunk[name][rows] for name in ORBIT for rows in (entry, end)])

@@ -24,7 +24,7 @@ def log_outcomes(counts: pd.DataFrame) -> None:
         steps = ", ".join(f"{row.phases:,} of {row.step}" for row in rows.itertuples())
         if outcome == NO_GRID:
             logger.warning(
-                "Phases outside the grids still have only their last row: %s. "
+                "Other phases still have only their last row: %s. "
                 "posydon-sampling replay evolves chosen binaries again with rows for those.",
                 steps,
             )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from posydon_tracks.analysis.chunks import Chunk, table_pieces
+from posydon_tracks.analysis.chunks import Chunk, require_births, table_pieces
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.files import PathLike
 from posydon_tracks.common.hdf5 import naming_damage
@@ -71,7 +71,7 @@ class Source:
 
     def _table(self, name: str) -> Any:
         storer = self.store.get_storer(name)
-        is_plain = storer.is_table and not any(axis.meta for axis in storer.values_axes)
+        is_plain = storer.is_table and all(axis.meta != "category" for axis in storer.values_axes)
         if not (is_plain and storer.index_axes[0].kind == "integer" and storer.levels == 1):
             raise InputError(
                 f"The {name} table of {self.path} is not as POSYDON saves it. Save it with "
@@ -89,6 +89,7 @@ class Source:
             if "step_names" not in raw:
                 raw["step_names"] = step_names(Chunk(index, raw), self._flow)
             chunk = Chunk(index, raw)
+            require_births(chunk)
             binaries = index[chunk.first_rows]
             if len(np.unique(binaries)) < len(binaries):
                 raise InputError(f"Several binaries of {self.path} share one index.")

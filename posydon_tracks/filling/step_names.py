@@ -17,7 +17,7 @@ OLD_SPELLINGS = {
     "Central_C_depletion": "Core_C_depleted",
     "Central_He_depleted": "Core_He_depleted",
 }
-"""The burning stages that early releases of POSYDON 2.0 name differently."""
+"""The burning stages that POSYDON 2.0.0 to 2.0.2 name differently."""
 
 
 def step_names(chunk: Chunk, flow: FlowChart) -> np.ndarray:
@@ -34,7 +34,7 @@ def step_names(chunk: Chunk, flow: FlowChart) -> np.ndarray:
         # A merger can swap the two stars' whole histories.
         name = flow.get(before) or flow.get((before[1], before[0], *before[2:]))
         if chunk.is_first[number]:
-            name = "initial_cond"
+            name = "initial_cond" if row[3] == "ZAMS" else ""
         elif row[2] in (FAILED_STATE, None) or row[3] in (CUT_SHORT, ROWS_DROPPED):
             name = ""
         elif row[3] == "END":

@@ -106,20 +106,26 @@ def changes_of_state(rows: Columns) -> np.ndarray:
     return marked
 
 
-def _compact_object_columns(
-    rows: Columns, star: int, first_spin: np.ndarray, first_mass: np.ndarray
-) -> Columns:
+def lg_accretion_rate(rows: Columns, star: int) -> np.ndarray:
+    """Return a compact object's ``lg_mdot``: transfer and wind capture, up to Eddington's rate."""
     states, masses = rows[f"S{star}_state"], rows[f"S{star}_mass"]
     unknown = np.full(len(masses), np.nan)
     donor = [rows.get(f"S{3 - star}_{name}", unknown) for name in _DONOR_COLUMNS]
     orbit = masses, rows[f"S{3 - star}_mass"], rows["separation"], rows["eccentricity"]
-    lg_transfer = rows["lg_mtransfer_rate"]
+    lg_transfer = rows.get("lg_mtransfer_rate", unknown)
     supply = np.where(lg_transfer > ON_ABOVE, 10**lg_transfer, 0.0)
     supply += accretion.wind_capture_rate(*orbit, *donor)
     accreted = np.minimum(supply, accretion.eddington_rate(states, masses, donor[-1]))
+    return np.log10(np.maximum(accreted, 10**OFF))
+
+
+def _compact_object_columns(
+    rows: Columns, star: int, first_spin: np.ndarray, first_mass: np.ndarray
+) -> Columns:
+    states, masses = rows[f"S{star}_state"], rows[f"S{star}_mass"]
     spins = accretion.spin_after_accretion(first_spin, np.maximum(masses / first_mass, 1.0))
     return {
-        f"S{star}_lg_mdot": np.log10(np.maximum(accreted, 10**OFF)),
+        f"S{star}_lg_mdot": lg_accretion_rate(rows, star),
         f"S{star}_spin": np.minimum(spins, _HIGHEST_SPIN),
         f"S{star}_log_R": np.log10(accretion.compact_radius(states, masses)),
     }

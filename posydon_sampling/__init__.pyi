@@ -1,3 +1,5 @@
+from .comparisons.picture import plot_comparison as plot_comparison
+from .comparisons.table import compare as compare
 from .core.result import Result as Result
 from .core.sample_cube import sample as sample
 from .core.sampler import Sampler as Sampler

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from posydon_tracks.common.command_line import run_program
 
-COMMANDS = ("demo", "enable", "run", "report", "replay")
+COMMANDS = ("demo", "enable", "run", "report", "compare", "replay")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target",
         action="append",
-        type=_target,
+        type=parse_target,
         help="XRB, LMXB, HMXB, BeXRB, DCO, BBH, BHNS, BNS, GRB; a distribution such as XLF or "
         "DCO_masses; or a dict as in the ini file; repeat it for several targets",
     )
@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"Importance sampling is enabled in {args.output or args.ini}.")
 
 
-def _target(text: str) -> Any:
+def parse_target(text: str) -> Any:
+    """Return the name, dict or list that a ``--target`` gives."""
     if not text.lstrip().startswith(("{", "[")):
         return text
     try:

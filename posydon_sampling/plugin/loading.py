@@ -22,6 +22,7 @@ from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.file import Sections
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 from posydon_tracks.plugin.host import GET_DATA
+from posydon_tracks.plugin.repeated_lookups import remember_lookups
 from posydon_tracks.plugin.supernova_models import skip_unread_models
 
 
@@ -82,6 +83,9 @@ def _load(
         properties.kwargs = {name: entry for name, entry in listed.items() if name not in lent}
         with _no_download():
             properties.load_steps(metallicity=config.metallicity, RNG=population.RNG)
+        for step in vars(properties).values():
+            if type(step).__module__.startswith("posydon.binary_evol.DT."):
+                remember_lookups(step)
         vars(properties).update(lent, kwargs=listed)
     return population
 

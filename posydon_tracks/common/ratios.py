@@ -20,7 +20,10 @@ def ratio(a: Estimate, b: Estimate, correlated: Floats | float = 0.0) -> Estimat
     with np.errstate(divide="ignore", invalid="ignore"):
         value = np.where(b.value > 0, np.divide(a.value, b.value), np.nan)
         low, high = _least_ratio(a, b, correlated), 1 / _least_ratio(b, a, correlated)
-        scatter = _scatter(_standard_error(a), value * _standard_error(b), correlated) / b.value
+        scatter = (
+            error_of_difference(_standard_error(a), value * _standard_error(b), correlated)
+            / b.value
+        )
     return _estimate(value, scatter, low, high, a, b)
 
 
@@ -30,7 +33,7 @@ def fraction(part: Estimate, rest: Estimate, correlated: Floats | float = 0.0) -
     with np.errstate(invalid="ignore"):
         value = np.divide(part.value, whole := part.value + rest.value)
         errors = (1 - value) * _standard_error(part), value * _standard_error(rest)
-        scatter = _scatter(*errors, correlated) / whole
+        scatter = error_of_difference(*errors, correlated) / whole
     low, high = low / (1 + low), 1 / (1 + left)
     # A fraction is known as well as its complement.
     scatter = np.maximum(scatter, (value - low) / ERRORS_TO_HIGH_END)
@@ -40,9 +43,9 @@ def fraction(part: Estimate, rest: Estimate, correlated: Floats | float = 0.0) -
 def difference(a: Estimate, b: Estimate, correlated: Floats | float = 0.0) -> Estimate:
     """Return a - b, given their `correlation`."""
     value = a.value - b.value
-    down = _scatter(a.value - a.low, b.high - b.value, correlated)
-    up = _scatter(a.high - a.value, b.value - b.low, correlated)
-    scatter = _scatter(_standard_error(a), _standard_error(b), correlated)
+    down = error_of_difference(a.value - a.low, b.high - b.value, correlated)
+    up = error_of_difference(a.high - a.value, b.value - b.low, correlated)
+    scatter = error_of_difference(_standard_error(a), _standard_error(b), correlated)
     scatter = np.maximum(scatter, down / ERRORS_TO_HIGH_END)
     return _estimate(value, scatter, value - down, value + up, a, b)
 
@@ -63,7 +66,7 @@ def _standard_error(found: Estimate) -> Floats:
     return np.minimum(found.error, quotient(found.value, np.sqrt(found.effective_binaries)))
 
 
-def _scatter(one: Floats, other: Floats, correlated: Floats | float) -> Floats:
+def error_of_difference(one: Floats, other: Floats, correlated: Floats | float) -> Floats:
     """Return the error of a difference."""
     return np.sqrt(np.maximum(one**2 + other**2 - 2 * correlated * one * other, 0))
 

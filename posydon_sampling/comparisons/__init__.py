@@ -1,0 +1,1 @@
+"""The rates of several population files, side by side."""

@@ -1,0 +1,164 @@
+"""Rates, ratios and differences of paired and separate population files."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+from posydon_sampling import Result, compare, plot_comparison, read_population
+from posydon_sampling.commands import main
+from posydon_sampling.comparisons.counts import Count, contrast
+from posydon_sampling.run.run import run_metallicities
+from posydon_tracks.common.errors import InputError
+from tests.sampling.populations import write_population
+from tests.sampling.run.test_variants import ALPHA, NAME, Ball, ini_for
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+SMALL, LARGE, SAME_SEED, OTHER_SEED = (f"{x}/{NAME}" for x in ("small", "large", "same", "other"))
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    with contextlib.chdir(folder := tmp_path_factory.mktemp("compared")):
+        run_metallicities(ini_for(600), Ball)
+        for name, seed in ("same", 1), ("other", 2):
+            ini = ini_for(600, None)
+            ini.set(*ALPHA.split("."), 0.3)
+            ini.set("BinaryPopulation_options", "entropy", seed)
+            Path(name).mkdir()
+            with contextlib.chdir(name):
+                run_metallicities(ini, Ball)
+    return folder
+
+
+@pytest.fixture
+def files(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(runs, tmp_path / "runs"))
+
+
+def count(hits, weights=None, seed=0):
+    n = len(hits)
+    weights = np.ones(n) if weights is None else weights
+    origins = pd.Index(np.arange(n) + seed * n)
+    return Count(Result(np.zeros((n, 1)), hits, weights), weights / n, origins, weights[:, None])
+
+
+def test_files_are_told_apart_and_rates_are_those_of_report(files):
+    table = compare([SMALL, LARGE, SAME_SEED, OTHER_SEED]).set_index("model")
+    assert list(table.index) == ["small", "large", "same", "other"]
+    assert list(table["draws"]) == ["reference", "paired", "same seed", "separate"]
+    [population] = read_population(LARGE)
+    result, large = population.result, table.loc["large"]
+    expected = np.array([result.rate, result.rate_error, *result.rate_interval])
+    found = large[["rate", "rate_error", "rate_low", "rate_high"]].to_numpy(float)
+    assert found * population.mean_mass == pytest.approx(expected)
+    for radius, (_, row) in zip((0.4, 0.3, 0.3), table[1:].iterrows(), strict=True):
+        assert row["ratio"] == pytest.approx(row["rate"] / table["rate"].iloc[0])
+        assert row["difference"] == pytest.approx(row["rate"] - table["rate"].iloc[0])
+        assert row["ratio"] == pytest.approx((radius / 0.25) ** 3, abs=3 * row["ratio_error"])
+
+
+def test_another_reference_inverts_the_interval(files):
+    forward = compare([SMALL, LARGE]).iloc[1]
+    backward = compare({"a": SMALL, "b": LARGE}, reference="b").iloc[0]
+    assert backward["ratio_low"] == pytest.approx(1 / forward["ratio_high"])
+    assert backward["difference_low"] == pytest.approx(-forward["difference_high"])
+
+
+def test_selections_of_the_hits_are_still_paired(files):
+    for path in SMALL, LARGE:
+        oneline = pd.read_hdf(path, "oneline")
+        write_population(Path(path).with_name("hits.h5"), oneline.query("sampling_hit"), oneline)
+    whole, chosen = (
+        compare([SMALL, LARGE]).iloc[1],
+        compare(["small/hits.h5", "large/hits.h5"]).iloc[1],
+    )
+    assert chosen["draws"] == "paired"
+    assert chosen["ratio"] == pytest.approx(whole["ratio"])
+    assert chosen["ratio_error"] == pytest.approx(whole["ratio_error"], rel=0.2)
+
+
+@pytest.mark.parametrize("kind", ["paired", "same seed", "separate"])
+def test_intervals_cover_and_errors_match_the_scatter(kind):
+    rng, n, found = np.random.default_rng(1), 2000, []
+    for _ in range(150):
+        x, fresh = np.sqrt(0.25 + 2 * rng.random((2, n))) - 0.5  # with density x + 0.5
+        y = {"paired": x, "same seed": np.r_[x[: n // 2], fresh[n // 2 :]], "separate": fresh}[kind]
+        a = count((x > 0.5) & (x < 0.62), 1 / (x + 0.5))
+        b = count((y > 0.51) & (y < 0.61), 1 / (y + 0.5), seed=kind == "separate")
+        found.append(contrast(a, b))
+    assert {one.draws for one in found} == {kind}
+    for estimates, truth in zip(list(zip(*found, strict=True)), (1.2, 0.02), strict=False):
+        values, errors, low, high = np.array([list(vars(one).values())[:4] for one in estimates]).T
+        assert np.mean((low < truth) & (truth < high)) > 0.92
+        assert 0.85 < np.median(errors) / values.std() < 1.2
+
+
+def test_equal_hits_do_not_give_a_ratio_without_error():
+    hits = np.arange(1000) < 100
+    ratio, difference, _ = contrast(count(hits), count(hits))
+    unseen = stats.gamma.ppf(0.975, 1)  # hits, of a kind that was never seen
+    assert (ratio.value, difference.value) == (1, 0)
+    assert ratio.high == pytest.approx(1 + unseen / 100, abs=0.005)
+    assert difference.high == pytest.approx(unseen / 1000)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_model_without_hits_gives_limits(seed):
+    some, none = count(np.arange(1000) < 50), count(np.zeros(1000, bool), seed=seed)
+    over, under = contrast(none, some).ratio, contrast(some, none).ratio
+    assert over.value == over.low == 0
+    assert 0.05 < over.high < 0.11
+    assert np.isnan(under.value)
+    assert (under.low, under.high) == (pytest.approx(1 / over.high), np.inf)
+
+
+def test_a_target_that_means_two_things_is_refused(files):
+    ini = ini_for(20, {"heavy": {}}, target={"kind": "DCO", "limits": "chirp_mass > 20"})
+    Path("apart").mkdir()
+    with contextlib.chdir("apart"):
+        run_metallicities(ini, Ball)
+    with pytest.raises(InputError, match=r"DCO means.*chirp_mass"):
+        compare([SMALL, f"apart/heavy/{NAME}"])
+
+
+def test_other_ranges_need_a_choice_of_mass(files):
+    for path, lowest in (SMALL, 7.0), (OTHER_SEED, 20.0):
+        settings = pd.read_hdf(path, "ini_parameters").assign(primary_mass_min=lowest)
+        settings.to_hdf(path, key="ini_parameters")
+    with pytest.raises(InputError, match=r"primary_mass_min is 7\.0 for small and 20\.0"):
+        compare([SMALL, OTHER_SEED])
+    assert len(compare([SMALL, OTHER_SEED], per="simulated")) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([SMALL], "two population files"),
+        ([SMALL, SMALL], "named twice"),
+        ([SMALL, "absent.h5"], "no file"),
+        ([SMALL, LARGE, "--reference", "smal"], "Did you mean 'small'"),
+        ([SMALL, LARGE, "--target", "BBH"], "within its target"),
+        ([SMALL, LARGE, "--table", SMALL], "also an input"),
+    ],
+)
+def test_the_command_names_a_mistake(files, capsys, arguments, message):
+    assert main(["compare", *arguments]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_the_command_prints_saves_and_draws(files, capsys):
+    assert main(["compare", SMALL, LARGE, "--table", "rates.csv"]) == 0
+    table = pd.read_csv("rates.csv")
+    assert f"{table['ratio'][1]:.3g} ({table['ratio_low'][1]:.3g}" in capsys.readouterr().out
+    assert Path("comparison.png").stat().st_size
+    _, ratios = plot_comparison(table, Figure()).axes
+    assert ratios.collections[0].get_segments()[1][:, 0] == pytest.approx(
+        table.loc[1, ["ratio_low", "ratio_high"]].to_numpy(float)
+    )

@@ -1,6 +1,5 @@
 """Points of the unit cube as POSYDON binaries, each with its own random stream."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from posydon.binary_evol.singlestar import SingleStar, properties_massless_remna
 from posydon.popsyn.binarypopulation import BinaryPopulation
 
 from posydon_sampling.run.config import RunConfig
-from posydon_sampling.run.streams import KickGenerator, bookmark, reseed
+from posydon_sampling.run.streams import Bookmark, KickGenerator, reseed
 
 FAILED_WITHOUT_ERROR = "A step marked the binary as FAILED."
 
@@ -50,9 +49,13 @@ class BinarySource:
             if hasattr(step, "RNG"):
                 step.RNG = self._kicks if hasattr(step, "orbital_kick") else self._population.RNG
 
-    def bookmark(self) -> Callable[[], None]:
-        """Return a call that puts all random numbers back to where they now stand."""
-        return bookmark(self._kicks)
+    def bookmark(self) -> Bookmark:
+        """Return where the random numbers of the latest binary now stand."""
+        return Bookmark.of(self._kicks)
+
+    def return_to(self, bookmark: Bookmark) -> None:
+        """Put the random numbers back there."""
+        bookmark.restore(self._kicks)
 
     def draw(self, point: np.ndarray, index: int, seed: int | None = None) -> SampledBinary:
         """Return the unevolved binary at `point`, shape (n_dim,), as draw number `index`."""

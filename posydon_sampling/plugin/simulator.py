@@ -99,7 +99,6 @@ class PosydonSimulator:
     def finish(self, binary: BinaryStar) -> BinaryStar:
         """Evolve a binary to its end, recording errors and warnings as POSYDON's own loop does."""
         with Catch_POSYDON_Warnings(record=True, own_registry=True) as caught:
-            self.has_warned = caught.got_called
             try:
                 binary.evolve()
             except (FunctionError, OSError, MemoryError):

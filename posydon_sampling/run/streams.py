@@ -2,8 +2,8 @@
 
 import copy
 import random
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -87,17 +87,25 @@ class KickGenerator(np.random.Generator):
         return bool(self._kicks and self._kicks[0][0]) and np.prod(1 if size is None else size) == 1
 
 
-def bookmark(generator: KickGenerator) -> Callable[[], None]:
-    """Return a call that, once, puts `generator` and the global ones back to where they stand."""
-    kicks, stream = copy.deepcopy(generator._kicks), generator.bit_generator.state
-    of_numpy, of_python = np.random.get_state(), random.getstate()  # noqa: NPY002
+class Bookmark(NamedTuple):
+    """Where a `KickGenerator` and the global generators stand."""
 
-    def go_back() -> None:
-        generator._kicks, generator.bit_generator.state = kicks, stream
-        np.random.set_state(of_numpy)  # noqa: NPY002
-        random.setstate(of_python)
+    kicks: list[tuple[list[float], list[float]]]
+    stream: Any
+    of_numpy: Any
+    of_python: Any
 
-    return go_back
+    @classmethod
+    def of(cls, generator: KickGenerator) -> "Bookmark":
+        """Return where they now stand."""
+        own = copy.deepcopy(generator._kicks), generator.bit_generator.state
+        return cls(*own, np.random.get_state(), random.getstate())  # noqa: NPY002
+
+    def restore(self, generator: KickGenerator) -> None:
+        """Put them back there."""
+        generator._kicks, generator.bit_generator.state = copy.deepcopy(self.kicks), self.stream
+        np.random.set_state(self.of_numpy)  # noqa: NPY002
+        random.setstate(self.of_python)
 
 
 def _shaped(value: Any, size: Any) -> Any:

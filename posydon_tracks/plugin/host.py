@@ -37,7 +37,8 @@ RELIED_ON = {
     "binary_evol.singlestar": "STARPROPERTIES SingleStar properties_massless_remnant",
     "binary_evol.simulationproperties": "EvolveHooks",
     "binary_evol.simulationproperties:SimulationProperties": """kwargs all_hooks_classes
-        all_step_names steps_loaded end_events default_grid_paths grids_Hrich grids_strippedHe""",
+        all_step_names steps_loaded end_events default_grid_paths grids_Hrich grids_strippedHe
+        end_states max_n_steps_per_binary pre_evolve pre_step post_evolve""",
     "config": "PATH_TO_POSYDON_DATA",
     "grids.SN_MODELS": "SN_MODELS get_SN_MODEL_NAME",
     "interpolation.IF_interpolation": "IFInterpolator",

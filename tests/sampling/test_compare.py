@@ -10,6 +10,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import stats
 
+from benchmarks import population_file
 from posydon_sampling import Result, compare, plot_comparison, read_population
 from posydon_sampling.commands import main
 from posydon_sampling.comparisons.counts import Count, contrast
@@ -17,6 +18,8 @@ from posydon_sampling.run.run import run_metallicities
 from posydon_tracks.common.errors import InputError
 from tests.sampling.populations import write_population
 from tests.sampling.run.test_variants import ALPHA, NAME, Ball, ini_for
+from tests.tracks.common.test_plain_files import births
+from tests.tracks.histories import BIRTH
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -117,6 +120,41 @@ def test_a_model_without_hits_gives_limits(seed):
     assert 0.05 < over.high < 0.11
     assert np.isnan(under.value)
     assert (under.low, under.high) == (pytest.approx(1 / over.high), np.inf)
+
+
+def plain_file(path, seed, lightest, metallicity=1.0, n=400):
+    """Binaries from the prior, of which those heavier than `lightest` get a black hole."""
+    first = births(n, seed=seed).assign(**{k: v for k, v in BIRTH.items() if k not in births(1)})
+    last = first.assign(time=1e7, S1_state=np.where(first["S1_mass"] > lightest, "BH", "WD"))
+    rows = pd.concat([first, last]).sort_index(kind="stable").rename_axis("binary_index")
+    population_file.write_population(path, [rows], {"FAILED": 0, "metallicity": metallicity})
+    return (first["S1_mass"] > lightest).sum() / first.eval("S1_mass + S2_mass").sum()
+
+
+def test_plain_files_are_judged_by_their_histories(tmp_path):
+    paths = [tmp_path / f"{name}.h5" for name in "abc"]
+    rates = list(map(plain_file, paths, (1, 1, 2), (15, 20, 20)))
+    with pytest.raises(InputError, match="no target in common"):
+        compare(paths)
+    table = compare(paths, "XRB")
+    assert list(table["model"]) == ["a", "b", "c"]
+    assert list(table["draws"]) == ["reference", "paired", "separate"]
+    assert list(table["rate"]) == pytest.approx(rates)
+    assert table["ratio_error"][1] < 0.7 * table["ratio_error"][2]
+    formed = compare(paths, "XRB", per="formed")
+    assert (formed["rate"] / table["rate"]).between(0.1, 0.4).all()
+
+
+def test_models_are_compared_at_each_metallicity_and_else_the_metallicities(tmp_path):
+    paths = [tmp_path / model / f"{z}.h5" for model in "ab" for z in (1.0, 0.1)]
+    for seed, path in enumerate(paths):
+        path.parent.mkdir(exist_ok=True)
+        plain_file(path, seed, 15, float(path.stem), n=100)
+    table = compare(paths, "XRB")
+    assert table[["metallicity", "model"]].to_numpy().tolist() == [
+        [z, m] for z in (1, 0.1) for m in "ab"
+    ]
+    assert list(compare(paths[:2], "XRB")["model"]) == ["1 Zsun", "0.1 Zsun"]
 
 
 def test_a_target_that_means_two_things_is_refused(files):

@@ -131,6 +131,14 @@ def test_common_steps_are_loaded_and_taken_once_and_change_nothing():
     assert set(pd.read_hdf(f"kick/{NAME}", "oneline")["WARNING"]) == {0, 1}
 
 
+def test_a_binary_that_a_changed_step_leaves_the_same_goes_on_as_one():
+    variants = {"one": {}, "two": {"step_CE.failing": 1e-9}, "three": {"step_HMS_HMS.factor": 3.0}}
+    run(ini := toy(variants, n=8))
+    assert n_calls("step_HMS_HMS") == 2 * 8
+    assert n_calls("step_CE") / 3 == n_calls("step_SN") / 2 > 0
+    assert_each_is_its_own_run(ini)
+
+
 def test_a_step_that_reads_a_changed_step_is_taken_by_each_variant():
     run(ini := toy({"one": {}, "three": {"step_SN.factor": 3.0}}, n=8, peeks=True))
     assert n_calls("step_HMS_HMS") == 2 * 8

@@ -19,7 +19,7 @@ from posydon_sampling.run.settings import SECTION
 from posydon_sampling.targets import Targets
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.files import PathLike
-from posydon_tracks.common.physics.birth import ALL_STARS, BirthDistribution
+from posydon_tracks.common.physics.birth import BirthDistribution, all_stars
 from posydon_tracks.common.populations.contents import Contents, read_contents
 from posydon_tracks.common.populations.tables import require_columns, require_unique_index
 
@@ -59,7 +59,8 @@ class Model:
         if per == "simulated":
             weights = contents.per_simulated_mass()
         else:
-            weights = contents.per_mass_formed(BirthDistribution(ALL_STARS, drawn=False))
+            stars = all_stars(contents.settings)
+            weights = contents.per_mass_formed(BirthDistribution(stars, drawn=False))
         if contents.is_sampled:
             drawn = self._sampled.result
             origins = pd.MultiIndex.from_frame(

@@ -48,8 +48,8 @@ def compare(
     reference : str, optional
         The model, as the table names it, to divide by and subtract. By default the first.
     per : {'simulated', 'formed'}, optional
-        Count per Msun formed within each run's own ranges, or per Msun of all stars, weighted to
-        one birth distribution. The default is 'simulated', if the runs have the same ranges.
+        Count per Msun formed within each run's own ranges, or per Msun of all stars, weighted as
+        by `census`. The default is 'simulated', if the runs have the same ranges.
     within_target : bool
         Accept runs that kept the histories of hits only: `target` lies within theirs.
 

@@ -1,4 +1,4 @@
-"""`posydon-sampling run` in POSYDON: the hits that pruning keeps, and hits per CPU hour."""
+"""`posydon-sampling run` in POSYDON: its clock, and the hits that pruning keeps."""
 
 import os
 import time
@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import argument_parser, empty_folder, use_standin
-from posydon_sampling.population import read_population
 from posydon_sampling.run.config import OPTIONS_SECTION
 from posydon_sampling.run.enable import enable_sampling
 from posydon_sampling.run.run import run_metallicities
@@ -83,36 +82,6 @@ def check_other_targets(history: pd.DataFrame) -> None:
         print(f"{kind}: pruning loses {lost} of {len(hits)} hits")
 
 
-def efficiency(default: Path, quick: bool) -> None:
-    """Compare effective samples per CPU hour; a subset of draws prices the stock pipeline."""
-    n, n_priced = (20, 5) if quick else (5000, 200)
-    per_hour = {}
-    for method in ("stroopwafel", "adaptive"):
-        with empty_folder():
-            cpu = time_driver(new_ini(default, n, "DCO", method=method))[0]
-            [population] = read_population(FILE)
-            result = population.result
-            print(f"run, {method}: {1e3 * cpu / n:.1f} ms per binary, {result}", flush=True)
-            per_hour[f"run, {method}"] = 3600 * result.ess / cpu
-            if method == "stroopwafel":
-                subset = population.oneline.sample(n_priced, random_state=0)
-                seconds = time_stock(_reading(default, subset)) / n_priced
-                print(f"stock pipeline on those draws: {1e3 * seconds:.0f} ms per binary")
-                per_hour["stock, stroopwafel"] = 3600 * result.ess / (n * seconds)
-    for label, value in per_hour.items():
-        print(f"{label:20}{value:8.1f} effective samples per CPU hour")
-
-
-def _reading(default: Path, oneline: pd.DataFrame) -> IniFile:
-    """Return a stock ini that evolves these initial conditions."""
-    names = {"S1_mass_i": "m1", "S2_mass_i": "m2", "orbital_period_i": "orbital_period"}
-    table = oneline[list(names)].rename(columns=names).assign(eccentricity=0.0)
-    table.to_csv("draws.csv", index=False)
-    ini = new_ini(default, len(table))
-    ini.set(OPTIONS_SECTION, "read_samples_from_file", str(Path("draws.csv").resolve()))
-    return ini
-
-
 def pruning(default: Path, quick: bool) -> None:
     for keep in ("all", "hits"):
         with empty_folder():
@@ -126,12 +95,8 @@ def pruning(default: Path, quick: bool) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (pruning, efficiency)}
-    parser = argument_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    args = parser.parse_args()
-    for name in args.only:
-        parts[name](use_standin(args.data), args.quick)
+    args = argument_parser(__doc__).parse_args()
+    pruning(use_standin(args.data), args.quick)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,9 @@ BLOCK_SIZE = 256
 NARROW_HITS = 0.3
 """A target is narrow if as many prior draws would have hit it less often than this."""
 
+SMALLEST_BIN = 1e-3
+"""A run aims at the relative error of each bin that holds at least this share of all worth."""
+
 OUTCOMES = ("hits", "failed", "closeness", "likelihood", "worth", "approach")
 """What a simulator can say of its draws."""
 

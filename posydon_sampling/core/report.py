@@ -87,6 +87,8 @@ def _figures(result: "Result") -> list[str]:
     if result.n_hits:
         rows["hits"] += f", worth {effective_text(result.ess)}"
         rows["largest weight"] = f"{result.largest_weight_share:.2%} of the rate"
+    if result.worst_bin_error:
+        rows["error of the worst bin"] = f"{result.worst_bin_error:.1%}"
     if np.isfinite(result.gain):
         rows["gain over plain sampling"] = (
             f"{result.gain:,.1f}x in variance, {result.hit_gain:,.1f}x in hits"

@@ -12,7 +12,14 @@ from scipy.special import ndtri
 
 from posydon_sampling.core import report
 from posydon_sampling.core.picking import pick_systematically
-from posydon_sampling.core.record import NARROW_HITS, as_columns, as_flags, as_likelihood, as_worth
+from posydon_sampling.core.record import (
+    NARROW_HITS,
+    SMALLEST_BIN,
+    as_columns,
+    as_flags,
+    as_likelihood,
+    as_worth,
+)
 from posydon_sampling.core.scatter import Scatter
 from posydon_tracks.common.arrays import Floats
 from posydon_tracks.common.checks import require_known, require_whole
@@ -261,6 +268,35 @@ class Result:
         found, edges = self._binned(values, bins)
         return found.value, found.error, edges
 
+    def worth_table(self) -> "pd.DataFrame":
+        """Return the quantity that the run was aimed at, and how well each of its bins is known.
+
+        Returns
+        -------
+        DataFrame
+            A row per bin: the mean ``worth`` of a prior draw, its ``error``, the 95% interval
+            from ``low`` to ``high``, and ``effective_binaries``. As for the rate, only the
+            interval allows for a channel that was never hit.
+        """
+        import pandas as pd
+
+        if len(self.names) > 1:
+            raise InputError(f"Choose a target first, as in result.target({self.names[0]!r}).")
+        if not self.target_worth.size:
+            raise InputError("The run's target has no worth, and no column to be even over.")
+        return pd.DataFrame(vars(self._of_worth)).rename(columns={"value": "worth"})
+
+    @property
+    def worst_bin_error(self) -> float:
+        """The largest relative error of a bin with 0.1% of the worth or more; 0 without a worth."""
+        if not self.target_worth.any():
+            return 0.0
+        if len(self.names) > 1:
+            return max(self.target(name).worst_bin_error for name in self.names)
+        found, whole = self._of_worth, self.weights @ self.target_worth[:, 0].max(axis=1) / self.n
+        aimed_at = found.value >= SMALLEST_BIN * whole
+        return float((found.error[aimed_at] / found.value[aimed_at]).max())
+
     def summary(self) -> str:
         """Return the estimate for each target, and any warnings, as lines of text."""
         return report.summary(self)
@@ -306,27 +342,46 @@ class Result:
     def _of_rate(self) -> Estimate:
         return self._estimate_rate(TAIL)
 
+    @cached_property
+    def _of_worth(self) -> Estimate:
+        worth = self.target_worth[:, 0]
+        members = [np.flatnonzero(amounts) for amounts in worth.T]
+        return self._estimate(members, worth, aimed_at=True)
+
     def _estimate_rate(self, tail: float) -> Estimate:
         return self._estimate([np.flatnonzero(self.hits)], np.ones(self.n), tail)
 
     def _estimate(
-        self, members: list[NDArray[np.intp]], amounts: Floats, tail: float = TAIL
+        self,
+        members: list[NDArray[np.intp]],
+        amounts: Floats,
+        tail: float = TAIL,
+        aimed_at: bool = False,
     ) -> Estimate:
-        """Return the mean over all draws of weight times amount, for the hits in each bin."""
+        """Return the mean over all draws of weight times amount, for the hits in each bin.
+
+        `amounts` has shape (n,), or (n, n_bins) if they differ by bin. A sum that the draws were
+        `aimed_at`, such as the rate, has its bare standard error once it is well sampled.
+        """
+        amounts = np.broadcast_to(amounts.reshape(self.n, -1), (self.n, len(members)))
         rows, sizes = np.concatenate(members), np.array([len(own) for own in members])
         sums = WeightedSums(len(members))
         bins = np.repeat(np.arange(len(members)), sizes)
-        sums.add_to_bins(self.weights[rows] / self.n, amounts[rows], bins)
+        sums.add_to_bins(self.weights[rows] / self.n, amounts[rows, bins], bins)
         scatter = Scatter(self.weights, self.shares, self.generation, self.hits)
-        variances = np.array([scatter.variance(own, amounts[own]) for own in members])
+        variances = np.array(
+            [scatter.variance(own, amounts[own, k]) for k, own in enumerate(members)]
+        )
         found = sums.estimate(self._unseen_weight, variances=variances, tail=tail)
 
         errors = found.error
         if self._is_narrow:  # The interval dwarfs such a rate; the errors describe what was found.
             heaviest = self.weights[self.hits].max() / self.n
             errors = sums.estimate(heaviest, variances=variances).error
-        is_the_rate = (sizes == self.n_hits) & (found.effective_binaries >= FEWEST_EFFECTIVE)
-        return replace(found, error=np.where(is_the_rate, np.sqrt(variances), errors))
+        is_sure = (aimed_at | (sizes == self.n_hits)) & (
+            found.effective_binaries >= FEWEST_EFFECTIVE
+        )
+        return replace(found, error=np.where(is_sure, np.sqrt(variances), errors))
 
     @property
     def _is_narrow(self) -> bool:

@@ -54,7 +54,8 @@ def sample(
     stop_hits : int, optional
         Stop once every target has this many hits.
     stop_error : float, optional
-        Stop once every target's 95% interval lies within 1.96 times this share of its rate.
+        Stop once every target's 95% interval lies within 1.96 times this share of its rate,
+        and `Result.worst_bin_error` is no larger.
     n_optional : int
         The last `n_optional` dimensions, such as kicks, are steered only where that pays.
     names : sequence of str, optional

@@ -132,7 +132,9 @@ class Sampler:
             target.n_hits >= self.stop_hits for target in targets
         )
         is_precise = self.stop_error is not None and all(
-            target.relative_error <= self.stop_error and target.ess >= EFFECTIVE_HITS_TO_STOP
+            target.relative_error <= self.stop_error
+            and target.ess >= EFFECTIVE_HITS_TO_STOP
+            and target.worst_bin_error <= self.stop_error
             for target in targets
         )
         return has_hits or is_precise

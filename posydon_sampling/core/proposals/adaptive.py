@@ -1,4 +1,4 @@
-"""The default method: learn the probability of a hit, and draw by its square root."""
+"""The default method: learn the mean squared importance of a draw, and draw by its root."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,9 @@ from scipy.stats import qmc
 from posydon_sampling.core.picking import subsample
 from posydon_sampling.core.proposals import tuning
 from posydon_sampling.core.proposals.base import Proposal, SamplingMethod
-from posydon_sampling.core.proposals.forecast import forecast_worth
+from posydon_sampling.core.proposals.forecast import forecast_efficiency
 from posydon_sampling.core.proposals.gaussian_basis import Heights
-from posydon_sampling.core.proposals.hit_probability import HitProbability
+from posydon_sampling.core.proposals.mean_square import MeanSquare
 from posydon_sampling.core.proposals.training_sets import training_sets
 from posydon_sampling.core.record import Record
 from posydon_tracks.common.arrays import Floats
@@ -23,7 +23,7 @@ class Adaptive(SamplingMethod):
     """Refits a model of each target every generation, and always keeps some prior draws."""
 
     def efficiency(self, known: Record, positions: Floats) -> Floats:
-        return forecast_worth(known, self.n, positions)
+        return forecast_efficiency(known, self.n, positions)
 
     def fit(self, known: Record, rng: np.random.Generator) -> Proposal:
         n_fresh, n_targets = int((~known.stale).sum()), known.hits.shape[1]
@@ -32,7 +32,7 @@ class Adaptive(SamplingMethod):
         regions, portions = [], []
         for target in range(n_targets):
             found = [
-                Region(HitProbability(training, self.n_dim - self.n_optional, rng), self, rng)
+                Region(MeanSquare(training, self.n_dim - self.n_optional, rng), self, rng)
                 for training in training_sets(known, target)
             ]
             if found:
@@ -53,9 +53,7 @@ class Adaptive(SamplingMethod):
 class Region:
     """A density that follows one model, and a Gaussian mixture that resembles it."""
 
-    def __init__(
-        self, model: HitProbability, method: SamplingMethod, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, model: MeanSquare, method: SamplingMethod, rng: np.random.Generator) -> None:
         self.model, self.power = model, tuning.POWERS[method.goal]
         self.mixture = np.full(len(model.basis), 1 / len(model.basis))
         self.total = 1.0
@@ -110,7 +108,7 @@ class DefensiveMixture:
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return `size` points in random order, and prior over proposal density at each."""
-        steers_kicks = any(region.model.terms for region in self.regions)
+        steers_kicks = any(region.model.steers_kicks for region in self.regions)
         count = 2 ** int(np.ceil(np.log2(size * tuning.CANDIDATES * (1 + steers_kicks))))
         points = self.candidates(count, rng)
         wanted, cover = self.densities(points)

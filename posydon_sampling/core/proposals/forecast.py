@@ -6,11 +6,12 @@ A forecast that is too hopeful leaves the estimate to the last few generations.
 import numpy as np
 
 from posydon_sampling.core.proposals import tuning
+from posydon_sampling.core.proposals.importance import Importance
 from posydon_sampling.core.record import NARROW_HITS, Record
 from posydon_tracks.common.arrays import Floats
 
 
-def forecast_worth(known: Record, n: int, positions: Floats) -> Floats:
+def forecast_efficiency(known: Record, n: int, positions: Floats) -> Floats:
     """Return what a draw at each position of a run of `n` is worth, in prior draws."""
     n_stale = np.count_nonzero(known.stale)
     n_made = len(known) - n_stale
@@ -19,13 +20,17 @@ def forecast_worth(known: Record, n: int, positions: Floats) -> Floats:
     final_hits = known.hits.sum(axis=0).min() + rate * (n - n_made)
     learnt_from = positions if final_hits >= tuning.HITS_TO_GAIN else np.minimum(positions, n_made)
     gain = (learnt_from + tuning.STALE_TRUST * n_stale) / tuning.DRAWS_PER_GAIN
+    for target in range(known.hits.shape[1]):  # Unequal hits leave more to gain.
+        if importance := Importance.of(known, target):
+            equal_hits = importance.effective_hits(known.weights / known.shares)
+            rate = min(rate, (equal_hits + 1) / (len(known) + tuning.SMALLEST_GENERATION))
     slow = tuning.SLOW_GAIN * (1 / rate - 1)
-    worth = 1 + np.minimum(gain, slow ** (1 - tuning.SLOW_POWER) * gain**tuning.SLOW_POWER)
+    efficiency = 1 + np.minimum(gain, slow ** (1 - tuning.SLOW_POWER) * gain**tuning.SLOW_POWER)
 
     is_narrow = (prior_hits < NARROW_HITS) & np.isfinite(known.closeness).any(axis=0)
     if is_narrow.any():
-        worth[positions < _arrival(known, is_narrow, n)] *= tuning.WORTH_ON_THE_WAY
-    return worth
+        efficiency[positions < _arrival(known, is_narrow, n)] *= tuning.WORTH_ON_THE_WAY
+    return efficiency
 
 
 def _arrival(known: Record, is_narrow: np.ndarray, n: int) -> float:

@@ -58,14 +58,16 @@ class GaussianBasis:
         spacing: Floats,
         narrow: bool,
         rng: np.random.Generator,
+        emphasis: Floats | None = None,
     ) -> "GaussianBasis":
         """Cover `hits`, (k, n_dim), which were found where draws lay `spacing`, (k,), apart.
 
         The hits found where draws were thinnest get a round Gaussian each, since they may be the
-        first sign of a new channel.
+        first sign of a new channel. With an `emphasis`, (k,), the Gaussians follow the hits that
+        have the most, and some vary along one dimension alone.
         """
         hits, n_dim = hits[:, columns], len(columns)
-        volume = spacing**n_dim
+        volume = spacing**n_dim * (1.0 if emphasis is None else emphasis)
         lone, _ = subsample(
             volume**2, tuning.LONE_HITS_IF_NARROW if narrow else tuning.LONE_HITS, rng
         )
@@ -82,6 +84,11 @@ class GaussianBasis:
             )
             centres.append(means)
             covariances.append(tuning.WIDENING**2 * spreads)
+        for column in range(n_dim if emphasis is not None and not narrow else 0):
+            count = min(tuning.SLABS, 1 + len(hits) // tuning.HITS_PER_CLUSTER)
+            means, spreads = _slabs(hits, spacing, column, subsample(volume, count, rng)[0])
+            centres.append(means)
+            covariances.append(spreads)
 
         scales = np.full(
             sum(map(len, centres)),
@@ -114,6 +121,23 @@ class GaussianBasis:
 def heights(exponents: Heights) -> Heights:
     """Return the exponential, kept clear of the slow ends of single precision."""
     return np.exp(exponents.clip(-25, 80))
+
+
+def _slabs(
+    hits: Floats, spacing: Floats, column: int, starts: NDArray[np.intp]
+) -> tuple[Floats, Floats]:
+    """Return the centres and covariances of Gaussians that are narrow in one column only.
+
+    A bin often depends on one dimension, as a chirp mass does on the primary's mass. These carry
+    what one channel shows of that to the channels that have no hit yet.
+    """
+    own, n_dim = hits[:, [column]], hits.shape[1]
+    means, spreads = _clusters(own, spacing, own[starts], narrow=False)
+    centres = np.full((len(means), n_dim), 0.5)
+    covariances = np.tile(tuning.SLAB_LENGTH**2 * np.eye(n_dim), (len(means), 1, 1))
+    centres[:, column] = means[:, 0]
+    covariances[:, column, column] = tuning.WIDENING**2 * spreads[:, 0, 0]
+    return centres, covariances
 
 
 def _clusters(hits: Floats, spacing: Floats, starts: Floats, narrow: bool) -> tuple[Floats, Floats]:

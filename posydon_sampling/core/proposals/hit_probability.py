@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from posydon_sampling.core.picking import subsample
 from posydon_sampling.core.proposals import tuning
-from posydon_sampling.core.proposals.dimensions import Terms, telling_columns
+from posydon_sampling.core.proposals.dimensions import Terms
 from posydon_sampling.core.proposals.gaussian_basis import GaussianBasis, Heights, heights
 from posydon_sampling.core.proposals.training_sets import TrainingSet
 from posydon_tracks.common.arrays import Floats
@@ -15,51 +15,56 @@ from posydon_tracks.common.arrays import Floats
 class HitProbability:
     """A model of the probability of a hit, which falls to almost nothing away from the known hits.
 
-    Gaussians cover those of the first `n_steered` dimensions that matter. The others enter through
-    polynomial `terms`, and only through those that add significantly to the Gaussians.
+    The Gaussians of `basis` cover the dimensions that matter. The others enter through polynomial
+    `terms`, and only through those that add significantly to the Gaussians. With
+    `far_log_odds`, the model falls to those odds instead.
     """
 
-    def __init__(self, training: TrainingSet, n_steered: int, rng: np.random.Generator) -> None:
-        hit = training.labels > 0
-        columns = telling_columns(training.points[hit, :n_steered])
-        spacing = (training.ratios[hit] / len(hit)) ** (1 / len(columns))
-        self.basis = GaussianBasis.around(
-            training.points[hit], columns, spacing, training.narrow, rng
-        )
+    def __init__(
+        self,
+        training: TrainingSet,
+        basis: GaussianBasis,
+        rng: np.random.Generator,
+        far_log_odds: float | None = None,
+    ) -> None:
+        hit, self.basis = training.labels > 0, basis
         self.narrow = training.narrow
         self.terms = Terms(np.empty((2, 0), int))
-        self._offset = np.float32(np.log(tuning.BACKGROUND_HITS / len(hit)))
+        if far_log_odds is None:
+            far_log_odds = np.log(tuning.BACKGROUND_HITS / len(hit))
+        self._offset = np.float32(far_log_odds)
 
         # Most misses teach nothing, so each fit sees a weighted sample of the telling rows.
-        heavy = np.sqrt(training.ratios) * hit
+        emphasis = 1.0 if training.importance is None else training.importance.emphasis
+        heavy = np.sqrt(training.ratios * emphasis) * hit
         rows, kept = subsample(_balanced(heavy, (~hit).astype(float)), tuning.MOST_ROWS, rng)
         points, labels, trust = (
             training.points[rows],
             training.labels[rows],
             training.trust[rows] / kept,
         )
-        basis = heights(self.basis.exponents(points))
-        nearness = (basis.sum(axis=1) + tuning.FAR_MISS) * ~hit[rows]
+        values = heights(basis.exponents(points))
+        nearness = (values.sum(axis=1) + tuning.FAR_MISS) * ~hit[rows]
         rows, kept = subsample(
             _balanced(heavy[rows] / kept, nearness / kept), tuning.PILOT_ROWS, rng
         )
         self._slopes = np.zeros(len(self.basis), np.float32)
-        self._fit(basis[rows], labels[rows], trust[rows] / kept)
+        self._fit(values[rows], labels[rows], trust[rows] / kept)
 
-        residuals = labels - expit(basis @ self._slopes + self._offset)
+        residuals = labels - expit(values @ self._slopes + self._offset)
         rows, kept = subsample(
             trust * (abs(residuals) ** tuning.RESIDUAL_POWER + tuning.LEAST_RESIDUAL),
             tuning.FINAL_ROWS,
             rng,
         )
-        if points.shape[1] > len(columns):
-            self.terms = Terms.significant(*self._term_inputs(points, basis), trust * residuals)
+        if points.shape[1] > len(basis.columns):
+            self.terms = Terms.significant(*self._term_inputs(points, values), trust * residuals)
             self._slopes = np.pad(self._slopes, (0, len(self.terms)))
-        self._fit(self._design(points[rows], basis[rows]), labels[rows], trust[rows] / kept)
+        self._fit(self._design(points[rows], values[rows]), labels[rows], trust[rows] / kept)
 
-    def __call__(self, points: Floats, exponents: Heights) -> Floats:
-        """Return the probability at `points`, (k,), given the `exponents` of this model's basis."""
-        design = self._design(points, heights(exponents))
+    def __call__(self, points: Floats, basis: Heights) -> Floats:
+        """Return the probability at `points`, (k,), given the heights of the Gaussians there."""
+        design = self._design(points, basis)
         probability = expit((design @ self._slopes + self._offset).astype(float))
         if self.narrow:  # The faintest haze around so small a region would outweigh it.
             return (

@@ -1,11 +1,14 @@
 """What to aim at for one target: its hits and, while they are rare, its near misses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from posydon_sampling.core.proposals import tuning
+from posydon_sampling.core.proposals.importance import Importance
 from posydon_sampling.core.record import NARROW_HITS, Record
 from posydon_tracks.common.arrays import Floats
 
@@ -18,13 +21,15 @@ class TrainingSet:
     ----------
     points : (k, n_dim) float
     labels : (k,) float
-        1 for a hit and 0 for a miss; in between for a hit that matters less.
+        1 for a hit and 0 for a miss; in between for a hit that is part of the way to a level.
     ratios : (k,) float
         Prior over proposal density where each point was drawn.
     trust : (k,) float
         How much each label counts.
     narrow : bool
         Whether the region is one that prior draws alone would not find.
+    importance : Importance, optional
+        If the labels are the hits, and these differ in how much they matter.
     """
 
     points: Floats
@@ -32,6 +37,20 @@ class TrainingSet:
     ratios: Floats
     trust: Floats
     narrow: bool
+    importance: Importance | None = None
+
+    def levels(self) -> Iterator["TrainingSet"]:
+        """Yield, for the hits that reach each level of importance, how far they get to the next."""
+        if self.importance is None:
+            return
+        reached = 1.0 * self.importance.is_rated
+        for low, high in pairwise(self.importance.levels):
+            rows = np.flatnonzero(reached)
+            trust = self.trust * reached
+            reached = ((self.importance.values - low) / (high - low)).clip(0, 1)
+            yield TrainingSet(
+                self.points[rows], reached[rows], self.ratios[rows], trust[rows], False
+            )
 
 
 def training_sets(known: Record, target: int) -> list[TrainingSet]:
@@ -43,7 +62,7 @@ def training_sets(known: Record, target: int) -> list[TrainingSet]:
     """
     hits = known.hits[:, target]
     nearness = np.where(hits, np.inf, known.closeness[:, target])
-    regions = [_labels(known.likelihood[:, target], hits)]
+    regions = [1.0 * hits]
     ratios, trust = known.weights / known.shares, np.where(known.stale, tuning.STALE_TRUST, 1.0)
     tightened = False
     if np.isfinite(nearness).any():
@@ -54,13 +73,13 @@ def training_sets(known: Record, target: int) -> list[TrainingSet]:
         if (narrowest != hits).any():
             regions, tightened = [1.0 * narrowest], True
         regions, tightened = regions + wider, tightened or bool(wider)
-    return [
-        TrainingSet(
-            known.points, labels, ratios, trust, tightened or float(ratios @ labels) < NARROW_HITS
-        )
-        for labels in regions
-        if labels.any() and not (labels == 1).all()
-    ]
+    found = []
+    for labels in regions:
+        importance = Importance.of(known, target) if (labels == hits).all() else None
+        if importance or (labels.any() and not labels.all()):
+            narrow = tightened or float(ratios @ labels) < NARROW_HITS
+            found.append(TrainingSet(known.points, labels, ratios, trust, narrow, importance))
+    return found
 
 
 def _wider_regions(
@@ -77,11 +96,3 @@ def _wider_regions(
     )
     edges = np.searchsorted(enclosed[:-1], np.geomspace(least, most, count + 1)[1:])
     return [1.0 * (nearness >= nearness[edge]) for edge in ranked[edges]]
-
-
-def _labels(likelihood: Floats, hits: NDArray[np.bool_]) -> Floats:
-    """Favour likely hits: a posterior's variance goes with the square of the likelihood."""
-    high = np.quantile(likelihood[hits], tuning.LIKELY_QUANTILE) if hits.any() else 0
-    if high == 0:
-        return hits.astype(float)
-    return hits * np.clip(likelihood / high, np.sqrt(tuning.UNLIKELY_HIT), 1) ** 2

@@ -1,8 +1,9 @@
 """Every constant of the adaptive method. ``docs/sampling-method.md`` has the equations.
 
 [tuned] ones were chosen by the errors on the six analytic and two frozen COSMIC targets of the
-benchmarks, and [narrow] ones on tiny boxes that only near misses lead to. [derived] ones follow
-from the reason given, or only bound the cost.
+benchmarks, and [narrow] ones on tiny boxes that only near misses lead to. [bins] ones were
+chosen on frozen copies of the cheap X-ray simulator and of COSMIC's masses and delay times.
+[derived] ones follow from the reason given, or only bound the cost.
 """
 
 # Generations
@@ -19,7 +20,14 @@ WORTH_ON_THE_WAY = 0.01  # [narrow] of a draw made before that
 # Training sets
 NEAREST, NEAREST_ONE_IN = 30, 10  # [narrow] the most misses that stand in for hits
 LEVEL_RATIO, MOST_WIDER_REGIONS = 10.0, 3  # [narrow] in prior mass, from one region to the next
-LIKELY_QUANTILE, UNLIKELY_HIT = 0.9, 0.1  # [tuned] hits above it have label 1; the lowest label
+
+# Hits of unequal importance, which is 1 on average
+LEAST_IMPORTANCE = 0.15  # [bins] lesser hits are drawn as if they had this, for the total rate
+LEAST_RANGE = 1.5  # [derived] within this factor, steering by importance gains under 5%
+LEVEL_STEP, MOST_LEVEL_STEPS = 5.0, 3  # [bins] in importance, from one level to the next
+LEVEL_LOG_ODDS = -1.0  # [bins] that a hit far from all known ones gets to the next level
+NEIGHBOUR_BIN = 0.4  # [bins] from 1 / 0.4**2 times rarer, a bin lends importance to the next
+SLABS, SLAB_LENGTH = 12, 2.0  # [bins] Gaussians along each dimension; their width in the others
 
 # Dimensions
 ALWAYS_STEERED = 3  # [derived] two masses and the period

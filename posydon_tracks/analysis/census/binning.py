@@ -6,6 +6,7 @@ crosses an edge then follows from a curve through the three values, which is exa
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ its label, what it counts for per unit of that fraction, and each binned column.
 CELL, WEIGHT, FIRST_COLUMN = 0, 1, 2
 
 # How far the middle may lie off the line, as a share of the change. It keeps times within 1e-4.
-_STRAIGHT = 0.01
+_STRAIGHT = 0.005
+# A long curve with a corner can have its middle on the line by chance; an eighth of it hardly can.
+_FEWEST_HALVINGS = 3
 _SHORTEST = 2.0**-16  # of a piece: how closely a jump is located
 _ROUNDING = 1e-12
 _PRECISION = 4 * np.finfo(float).eps
@@ -66,15 +69,22 @@ class Grid:
         piece, whole = np.arange(len(start)), end - start
         first = sample(piece, start + np.minimum(_INSIDE, _SHORTEST * whole) * (start > 0))
         last = sample(piece, end)
-        while len(piece):
+        for halvings in count():
             centre, length = (start + end) / 2, end - start
             middle = sample(piece, centre)
             # An inspiral changes as much in its last years as in all the time before.
             scale = np.where(is_inspiral[piece], np.minimum(whole[piece], 1 - start), whole[piece])
             is_short = length <= np.maximum(_SHORTEST * scale, _PRECISION * end)
-            grid = self._edges, self._offsets, self._strides
+            grid = (
+                self._edges,
+                self._offsets,
+                self._strides,
+                _STRAIGHT * (halvings >= _FEWEST_HALVINGS),
+            )
             *found, rough = _walk(first, middle, last, length, is_short, binary[piece], *grid)
             yield Entries(*found)
+            if not len(rough):
+                return
             if len(rough) > _MOST_PIECES:
                 raise InputError("A column that is binned or split by changes too erratically.")
             piece, centre, middle = np.tile(piece[rough], 2), centre[rough], middle[:, rough]
@@ -96,6 +106,7 @@ def _walk(
     edges: Floats,
     offsets: Indices,
     strides: Indices,
+    most_bend: float,
 ) -> tuple[Indices, Indices, Floats, Indices]:
     """Return the entries of the pieces that are smooth or short, and the numbers of the others."""
     n_columns, most_per_piece = len(strides), len(edges) + 1
@@ -104,7 +115,7 @@ def _walk(
     # For each column: the edge above the present value, and the time of the next crossing.
     above, leaves = np.empty(n_columns, np.intp), np.empty(n_columns)
     for piece in range(len(length)):
-        is_outside, is_smooth = _judge(first, middle, last, piece, edges, offsets)
+        is_outside, is_smooth = _judge(first, middle, last, piece, edges, offsets, most_bend)
         if is_outside:
             continue
         if not (is_smooth or is_short[piece]):
@@ -152,7 +163,13 @@ def _walk(
 
 @njit(cache=True, error_model="numpy", inline="always")
 def _judge(
-    first: Floats, middle: Floats, last: Floats, piece: int, edges: Floats, offsets: Indices
+    first: Floats,
+    middle: Floats,
+    last: Floats,
+    piece: int,
+    edges: Floats,
+    offsets: Indices,
+    most_bend: float,
 ) -> tuple[bool, bool]:
     """Say whether a piece lies outside the bins, and whether its three samples describe it."""
     a, m, b = first[WEIGHT, piece], middle[WEIGHT, piece], last[WEIGHT, piece]
@@ -172,7 +189,7 @@ def _judge(
         low, high = min(a, m, b) - bend, max(a, m, b) + bend
         if high < edges[offsets[k]] or low >= edges[offsets[k + 1] - 1]:
             return True, False
-        if is_smooth and bend > _STRAIGHT * abs(b - a) + _ROUNDING * abs(m):
+        if is_smooth and bend > most_bend * abs(b - a) + _ROUNDING * abs(m):
             edge = _edge_above(edges, offsets[k], offsets[k + 1], low)
             is_smooth = high < edges[edge]
     return False, is_smooth

@@ -73,6 +73,14 @@ def test_curved_columns_weights_and_cumulative_counts():
     assert light == pytest.approx(1e7 * np.diff(edges) / np.log(100), rel=1e-4)
 
 
+def test_a_curve_whose_middle_lies_on_the_line_is_not_taken_for_one():
+    corners = [1, 1.05, 1.15, 1.3], [0, 0.05, 0.5 + 1e-4, 1]
+    own = {"bent": lambda rows: np.interp(rows["S1_log_R"], *corners)}
+    assert numbers(brightening(), bins={"bent": [-1, 0.05]}, columns=own) == pytest.approx(
+        5e5, rel=1e-3
+    )
+
+
 def test_a_label_that_changes_between_rows_is_split_where_it_does():
     rows = overflow([1e6, 2e6], [-13, -9], state=["detached", "RLO2"])
     table = count(history(*until_black_hole(), *rows), "CO_state == 'BH'", by="state")

@@ -117,15 +117,18 @@ def _categorise(texts: Mapping[str, NDArray]) -> dict[str, Column]:
     }
 
 
-def read_chunks(source: Source, binary: int | None = None, whole: bool = True) -> Iterator[Chunk]:
+def read_chunks(
+    source: Source, binary: int | None = None, whole: bool = True, n_parts: int = 1
+) -> Iterator[Chunk]:
     """Yield the history of every binary, or of the one with index `binary`, in file order.
 
-    With `whole`, each binary must have its rows together, from its birth on.
+    With `whole`, each binary must have its rows together, from its birth on. With `n_parts`,
+    the chunks are that many times smaller.
     """
-    seen = []
+    seen, n_rows = [], -(-CHUNK_ROWS // n_parts)
     oneline = None if isinstance(source, pd.DataFrame) else Oneline(source)
     without_rows = cache(partial(binaries_without_rows, source))
-    for index, raw in _read_pieces(source if whole else _labelled(source), binary):
+    for index, raw in _read_pieces(source if whole else _labelled(source), binary, n_rows):
         chunk = Chunk(index, raw)
         chunk.oneline = oneline.of(index[chunk.first_rows]) if oneline else None
         if whole:
@@ -183,18 +186,18 @@ def _require_ends(chunk: Chunk) -> None:
             )
 
 
-def _read_pieces(source: Source, binary: int | None) -> Iterator[tuple[NDArray, dict]]:
+def _read_pieces(source: Source, binary: int | None, n_rows: int) -> Iterator[tuple[NDArray, dict]]:
     if isinstance(source, pd.DataFrame):
-        yield from _frame_pieces(source, binary)
+        yield from _frame_pieces(source, binary, n_rows)
         return
     with open_population(source, "history") as store:
         storer = store.get_storer("history")
         if not storer.is_table or any(axis.meta for axis in storer.values_axes):
-            yield from _frame_pieces(store["history"], binary)
+            yield from _frame_pieces(store["history"], binary, n_rows)
         elif binary is not None:
-            yield from _frame_pieces(store.select("history", f"index == {binary}"), binary)
+            yield from _frame_pieces(store.select("history", f"index == {binary}"), binary, n_rows)
         else:
-            yield from table_pieces(storer, CHUNK_ROWS)
+            yield from table_pieces(storer, n_rows)
 
 
 def binary_indices(frame: pd.DataFrame) -> NDArray[np.int64]:
@@ -211,14 +214,16 @@ def binary_indices(frame: pd.DataFrame) -> NDArray[np.int64]:
     raise InputError("The history must be indexed by binary_index, a whole number.")
 
 
-def _frame_pieces(frame: pd.DataFrame, binary: int | None) -> Iterator[tuple[NDArray, dict]]:
+def _frame_pieces(
+    frame: pd.DataFrame, binary: int | None, n_rows: int
+) -> Iterator[tuple[NDArray, dict]]:
     index, names = binary_indices(frame), frame.columns.drop("binary_index", errors="ignore")
     if binary is not None:
         index, frame = index[index == binary], frame[index == binary]
     if frame.empty:
         return
     starts = np.flatnonzero(run_starts(index))
-    cuts = np.r_[starts[run_starts(starts // CHUNK_ROWS)], len(index)]
+    cuts = np.r_[starts[run_starts(starts // n_rows)], len(index)]
     for start, stop in pairwise(cuts):
         piece = frame.iloc[start:stop]
         yield index[start:stop], {name: piece[name].to_numpy() for name in names}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from posydon_tracks.analysis.census.events import NAMING_COLUMNS, require_counted_events
+from posydon_tracks.analysis.census.events import of_named_events
 from posydon_tracks.analysis.census.question import KINDS, Question, Scope
 from posydon_tracks.analysis.census.star_formation import (
     read_star_formation,
@@ -25,7 +25,7 @@ from posydon_tracks.analysis.census.windows import (
     require_years,
 )
 from posydon_tracks.analysis.chunks import Source
-from posydon_tracks.analysis.conditions import Condition, Logic, comparisons, parse
+from posydon_tracks.analysis.conditions import Condition, Logic, parse
 from posydon_tracks.analysis.rows import Rows
 from posydon_tracks.analysis.xray_model import XrayModel, checked_model
 from posydon_tracks.common.arrays import Floats
@@ -155,7 +155,10 @@ def census(
     require_flag(selection_is_complete, "selection_is_complete")
     splits, binned, logic = _names(by, "by"), _bins(bins), _groups(conditions, groups)
     if of == "events":
-        splits = _with_event_type(splits, [*binned], logic.values())
+        named = {name: of_named_events(one, [*splits, *binned]) for name, one in logic.items()}
+        logic = {name: named[name] or one for name, one in logic.items()}
+        if None in named.values():  # Events of all types would add up to nothing useful.
+            splits = ["event_type", *splits]
     elif before is not None:
         raise InputError("`before` is a time before an event, so it needs of='events'.")
     if cumulative is not None:
@@ -186,6 +189,8 @@ def census(
     table = take_census(galaxy, question)
     kind = "burst" if age is not None else "unit rate" if star_formation is None else "galaxy"
     table.attrs["unit"] = _UNITS[kind][of == "events"]
+    if per == "simulated" and weights is None:
+        table.attrs["unit"] += " simulated" if "Msun" in table.attrs["unit"] else ""
     _warn(table)
     return table
 
@@ -265,16 +270,6 @@ def _groups(conditions: Sequence[Condition], groups: Any) -> dict[str | None, Lo
     named = _mapping(groups, "groups", "names to conditions", lambda _: True)
     each: dict[str | None, Any] = {**named} or {None: []}
     return {name: parse([*conditions, *_listed(own)]) for name, own in each.items()}
-
-
-def _with_event_type(by: list[str], binned: list[str], conditions: Iterable[Logic]) -> list[str]:
-    """Split by the type of event, unless the question tells the types apart already."""
-    is_named = []
-    for condition in conditions:
-        require_counted_events(condition)
-        read = {name for one in comparisons(condition) for name in one.columns}
-        is_named.append(not {*read, *by, *binned}.isdisjoint(NAMING_COLUMNS))
-    return by if all(is_named) else ["event_type", *by]
 
 
 def _warn(table: pd.DataFrame) -> None:

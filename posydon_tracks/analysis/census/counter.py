@@ -76,8 +76,7 @@ class Counter:
 
     def _of_lives(self, intervals: Intervals, counted: Mask) -> Iterator[Entries]:
         age = intervals.histories["age"]
-        in_sight = np.zeros(len(intervals), dtype=bool)
-        in_sight[self._ages.overlaps(age[intervals.row - 1], age[intervals.row])[0]] = True
+        in_sight = self._ages.are_met(age[intervals.row - 1], age[intervals.row])
         in_sight &= counted[intervals.binary] & (intervals.duration > 0)
         views = [self._question.scope.select(intervals[np.flatnonzero(in_sight)])]
         if self._question.of == "stars":
@@ -119,8 +118,7 @@ class Counter:
         event = np.repeat(np.arange(len(first)), np.diff(offsets))
         clock = chunk["time"][intervals.row[which] - 1] - chunk["time"][events.row[event]]
         duration = intervals.duration[which]
-        kept = np.unique(windows.overlaps(clock, clock + duration)[0])
-        kept = kept[duration[kept] > 0]
+        kept = np.flatnonzero(windows.are_met(clock, clock + duration) & (duration > 0))
         view, event = intervals[which[kept]].for_star(events.star), event[kept]
         columns = events[event].columns
         return _Stretches(view, clock[kept], windows, BEFORE, cell[event], amount[event], columns)
@@ -135,16 +133,19 @@ class Counter:
         amount = np.ones(len(which)) if windows.are_instants else years
         if own.cell is not None and own.amount is not None:
             cells, amount = cells + own.cell[which], amount * own.amount[which]
+        if is_steady := windows.are_flat and self._weighting.birth_span is None:
+            amount = amount * windows.start_rate[window]
 
         def sample(piece: Indices, fraction: Floats) -> Floats:
             rows = intervals.at(which[piece], fraction)
             for name, column in own.columns.items():
                 rows[name] = column[which[piece]]
             samples = self._sample(rows, intervals.histories, binary[piece], cells[piece])
-            time = clock[piece] + fraction * years[piece]
-            samples[WEIGHT] *= amount[piece] * windows.rate(window[piece], time)
-            if own.axis == AGE:
-                samples[WEIGHT] /= self._weighting.share_followed(time)
+            samples[WEIGHT] *= amount[piece]
+            if not is_steady:
+                time = clock[piece] + fraction * years[piece]
+                samples[WEIGHT] *= windows.rate(window[piece], time)
+                samples[WEIGHT] /= self._weighting.share_followed(time) if own.axis == AGE else 1
             return samples
 
         if windows.are_instants:

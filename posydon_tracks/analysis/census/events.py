@@ -1,6 +1,7 @@
 """The supernovae, common envelopes and mergers in a history, each found once."""
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posydon_tracks.analysis.chunks import Chunk
-from posydon_tracks.analysis.conditions import Clause, Logic, comparisons
+from posydon_tracks.analysis.conditions import Clause, Logic, comparisons, parse
 from posydon_tracks.analysis.rows import Column, Rows, blank, run_starts
 from posydon_tracks.common.arrays import Mask
 from posydon_tracks.common.checks import require_known
@@ -21,8 +22,8 @@ _COUNTED = (*_COLLAPSES, *ENVELOPE_EVENTS, *_STELLAR_MERGERS, "CO_contact")
 _WORDS = {"event": _COUNTED, "event_type": EVENT_TYPES, "remnant_state": NOT_LIVING}
 EVENT_COLUMNS = (*_WORDS, "remnant_mass")
 """Columns that describe the event, even where all others are read at a time before it."""
-NAMING_COLUMNS = (*EVENT_COLUMNS, "SN_type")
-"""A question that reads none of these would add up events of all types."""
+_AT_EVENT = {*EVENT_COLUMNS, "SN_type"}
+_ONLY_COLLAPSES = parse([f"event in {list(_COLLAPSES)}"])
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,19 @@ def find_events(chunk: Chunk, counted: Mask, star: int) -> Events:
     return Events(chunk, star, row, columns)
 
 
-def require_counted_events(condition: Logic) -> None:
+def of_named_events(condition: Logic, splits: Collection[str]) -> Logic | None:
+    """Return the condition, if it or the `splits` say which events are meant.
+
+    A supernova's type or remnant implies a collapse: a star has its ``SN_type`` all its life.
+    """
+    _require_counted_events(condition)
+    read = {*splits, *(name for one in comparisons(condition) for name in one.columns)}
+    if read & {"event", "event_type"}:
+        return condition
+    return Logic(ast.And, [*condition.parts, *_ONLY_COLLAPSES.parts]) if read & _AT_EVENT else None
+
+
+def _require_counted_events(condition: Logic) -> None:
     """Refuse a word that no counted event has, such as a misspelt type or ``'oRLO1'``."""
     for one in comparisons(condition):
         if isinstance(one.test, ast.Compare) and len(one.columns) == 1:
@@ -97,8 +110,8 @@ def split_by_moment(condition: Logic) -> tuple[Logic, Logic]:
     earlier: list[Clause] = []
     for part in condition.parts:
         read = {name for one in comparisons(part) for name in one.columns}
-        (at_event if read & {*NAMING_COLUMNS} else earlier).append(part)
-        for name in read - {*NAMING_COLUMNS} if read & {*NAMING_COLUMNS} else ():
+        (at_event if read & _AT_EVENT else earlier).append(part)
+        for name in read - _AT_EVENT if read & _AT_EVENT else ():
             raise InputError(
                 f"With `before`, {name} is read before the event. Give it a condition of its own, "
                 "or join it to the one on the event by 'and'."

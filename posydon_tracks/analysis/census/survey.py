@@ -1,6 +1,7 @@
 """The one pass over each population file that answers a question."""
 
 import logging
+import math
 from collections import Counter as Shares
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +26,9 @@ from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.states import BOUND, FAILED_STATE, NOT_LIVING
 
 logger = logging.getLogger(__name__)
+
+# A binary has a piece in every window, so more windows need smaller chunks.
+_FEWEST_PARTS, _WINDOWS_PER_PART = 2, 100
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,10 @@ def _add_file(
     first = galaxy.populations[min(counters)]
     oldest = max(galaxy.ages[number].end.max() for number in counters)
     n_histories = 0
-    for chunk in read_chunks(first.source):
+    n_windows = max(len(galaxy.ages[number].start) for number in counters)
+    n_windows *= 1 if question.before is None else len(question.before.start)
+    n_parts = _FEWEST_PARTS * math.ceil(n_windows / _WINDOWS_PER_PART)
+    for chunk in read_chunks(first.source, n_parts=n_parts):
         n_histories += len(chunk.first_rows)
         chunk.xray_model = question.model
         weights = {number: galaxy.populations[number].weights_of(chunk) for number in counters}

@@ -1,13 +1,14 @@
 """The ages that a census looks at, and how much mass was formed at each."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from posydon_tracks.analysis.intervals import INSTANT
-from posydon_tracks.common.arrays import Floats, row_ranges
+from posydon_tracks.common.arrays import Floats, Mask, row_ranges
 from posydon_tracks.common.checks import require_number
 from posydon_tracks.common.errors import InputError
 
@@ -38,6 +39,11 @@ class Windows:
         return bool((self.start == self.end).all())
 
     @property
+    def are_flat(self) -> bool:
+        """Whether each has one rate throughout."""
+        return bool((self.start_rate == self.end_rate).all())
+
+    @property
     def row_totals(self) -> Floats:
         """What something that is there all the time counts for in each row."""
         years = 1.0 if self.are_instants else self.end - self.start
@@ -45,30 +51,42 @@ class Windows:
 
     def rate(self, window: Indices, years: Floats) -> Floats:
         """Return the rate at a time within each of these windows."""
-        if (self.start_rate == self.end_rate).all():
+        if self.are_flat:
             return self.start_rate[window]
         slope = (self.end_rate - self.start_rate) / (self.end - self.start)
         return (self.start_rate[window] + slope[window] * (years - self.start[window])).clip(0)
+
+    def are_met(self, start: Floats, end: Floats) -> Mask:
+        """Mark the stretches from `start` to `end` that meet a window."""
+        first, stop = self._candidates(start, end)
+        return stop > first
 
     def overlaps(self, start: Floats, end: Floats) -> tuple[Indices, Indices]:
         """Return each pair of a stretch from `start` to `end` and a window that it meets.
 
         A stretch holds its end and not its start, and so does a window.
         """
-        order = np.argsort(self.start, kind="stable")
-        reach = np.maximum.accumulate(self.end[order])
-        if self.are_instants:
-            first, stop = (np.searchsorted(reach, side, "right") for side in (start, end))
-        else:
-            first = np.searchsorted(reach, np.minimum(np.nextafter(start, np.inf), end))
-            stop = np.searchsorted(self.start[order], end)
+        order, (first, stop) = self._order, self._candidates(start, end)
         stretch = np.flatnonzero(stop > first)
         position, offsets = row_ranges(first[stretch], stop[stretch])
         stretch, window = np.repeat(stretch, np.diff(offsets)), order[position]
-        if (reach == self.end[order]).all():
+        if (np.diff(self.end[order]) >= 0).all():
             return stretch, window
         meets = (self.end[window] > start[stretch]) | (self.end[window] == end[stretch])
         return stretch[meets], window[meets]
+
+    @cached_property
+    def _order(self) -> Indices:
+        return np.argsort(self.start, kind="stable")
+
+    def _candidates(self, start: Floats, end: Floats) -> tuple[Indices, Indices]:
+        """Return the range in `_order` of the windows that each stretch may meet."""
+        reach = np.maximum.accumulate(self.end[self._order])
+        if self.are_instants:
+            return np.searchsorted(reach, start, "right"), np.searchsorted(reach, end, "right")
+        first = np.searchsorted(reach, start, "right")
+        first[start == end] = np.searchsorted(reach, end[start == end])
+        return first, np.searchsorted(self.start[self._order], end)
 
     def as_ages(self) -> "Windows":
         """Return instants a moment earlier: a track that is stopped at an age ends just before."""

@@ -223,7 +223,7 @@ def test_what_the_file_cannot_answer_is_refused(tmp_path):
         census(path, age=2e10, within_target=True)
     one_row = history(*until_black_hole(), *detached([3e6]))
     for options in ({"bins": {"S2_log_L": [0, 9]}}, {"by": "S2_state"}):
-        with pytest.raises(InputError, match="--detached-rows"):
+        with pytest.raises(InputError, match="posydon-tracks enable"):
             count(one_row, "CO_state == 'BH'", age=2e6, **options)
     assert numbers(one_row, "S1_state == 'BH'", age=2e6, bins={"S1_mass": [5, 15]}) == 1
 

@@ -44,7 +44,9 @@ def test_each_event_counts_once_and_a_white_dwarf_is_no_supernova(population):
     by = ["SN_type", "remnant_state"]
     table = census(population, "event_type == 'supernova'", of="events", by=by, per="simulated")
     assert table[by].to_numpy().tolist() == [["CCSN", "BH"], ["ECSN", "NS"]]
-    assert table.attrs["unit"] == "per Msun"
+    by_type = census(population, of="events", by="SN_type", per="simulated")
+    assert by_type["number"].tolist() == pytest.approx([1 / 80] * 3)
+    assert table.attrs["unit"] == "per Msun simulated"
 
 
 def test_delay_times_and_rates():

@@ -153,7 +153,7 @@ def test_phases_without_rows_are_refused():
         luminosity_function(one_row, weights=weights)
     assert luminosity_function(one_row, weights=weights, modes="RLO").loc[1e37, "total"] == 1e6
     stock = history(*until_black_hole(), *overflow([4e6], [-8]))
-    with pytest.raises(InputError, match="track steps"):
+    with pytest.raises(InputError, match="posydon-tracks add"):
         luminosity_function(stock, weights=weights, modes="RLO")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from posydon_tracks.analysis.columns import DERIVED, is_linear, of_first_star
+from posydon_tracks.analysis.columns import DERIVED, is_linear, of_first_star, split_prefix
 from posydon_tracks.analysis.conditions import (
     IN_A_BOUND_PAIR,
     Clause,
@@ -133,16 +133,23 @@ def _judge(clause: Clause, intervals: Intervals, pieces: Pieces) -> tuple[Mask, 
     """Return where a clause surely holds, and where it may. A function may read any column."""
     if isinstance(clause, Comparison):
         holds = clause.holds(intervals.at(pieces.which, (pieces.start + pieces.end) / 2))
-        names = clause.columns
-        if names == ("accretor_state",) and clause.words and {*clause.words} <= {*COMPACT}:
-            names = ("CO_state",)  # Which of two living stars accretes does not matter then.
-        each = [intervals.known(name) for name in names] or [intervals.resolved]
+        if _asks_if_compact(clause):
+            return holds, holds
+        each = [intervals.known(name) for name in clause.columns] or [intervals.resolved]
         known = np.all(each, axis=0)[pieces.which]
         return holds & known, holds | ~known
     surely, maybe = zip(*(_judge(part, intervals, pieces) for part in clause.parts), strict=True)
     if clause.operator is ast.Not:
         surely, maybe = maybe, surely
     return clause.join(surely), clause.join(maybe)
+
+
+def _asks_if_compact(comparison: Comparison) -> bool:
+    """Say whether it tests only for compact objects, which never form between two rows."""
+    if not (comparison.words and {*comparison.words} <= {*COMPACT}):
+        return False
+    prefix, quantity = split_prefix(comparison.columns[0])
+    return quantity == "state" and prefix not in ("heavier", "lighter")
 
 
 def _crossings(margins: Margins, every: Indices, probes: Floats) -> tuple[Indices, Floats]:

@@ -57,6 +57,7 @@ def test_a_grid_phase_without_rows_has_no_known_donor_but_surely_no_compact_accr
     frame = history(*until_black_hole()[1:], *overflow([1e6, 2e6, 3e6], [-8] * 3))
     frame.iloc[1, frame.columns.get_loc("step_names")] = "step_HMS_HMS"
     assert years(frame, "accretor_state == 'BH' and donor_mass > 8") == pytest.approx(2e6)
+    assert years(frame, "S2_state in ['NS', 'BH'] and gw_frequency > 1e-4") == 0
     assert years(frame, "luminosity > 1e36") == pytest.approx(2e6)
     assert years(frame.assign(**TILTS), "chi_eff > -1") == 0
     with pytest.raises(InputError, match="step_HMS_HMS wrote only the end"):

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from posydon_sampling.core.report import effective_text, rate_text
 from posydon_sampling.core.result import Result
 from posydon_sampling.population import SampledPopulation
+from posydon_sampling.rate_plots import plot_rates as plot_rates
 from posydon_tracks.common.checks import require_known
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.weighted_sum import FEWEST_EFFECTIVE, effective_size

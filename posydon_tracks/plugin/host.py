@@ -47,6 +47,7 @@ RELIED_ON = {
     "popsyn.binarypopulation:PopulationManager": "binary_generator draw_initial_binary",
     "popsyn.defaults": "default_kwargs",
     "popsyn.io": "binarypop_kwargs_from_ini simprop_kwargs_from_ini",
+    "popsyn.rate_calculation": "get_redshift_bin_edges get_shell_comoving_volume",
     "utils.common_functions": """convert_metallicity_to_string flip_stars
         get_binary_state_and_event_and_mt_case infer_star_state set_binary_to_failed""",
     "utils.limits_thresholds": """LG_MTRANSFER_RATE_THRESHOLD RL_RELATIVE_OVERFLOW_THRESHOLD

@@ -170,7 +170,7 @@ def test_a_later_metallicity_learns_from_the_one_before(caplog):
     ini.set("BinaryPopulation_options", "metallicities", [1.0, 0.1])
     with caplog.at_level("INFO"):
         assert len(run_metallicities(ini, Ball)) == 4
-    assert "Learning from 100 draws" in caplog.text
+    assert "Learning from 100 binaries" in caplog.text
 
 
 def test_the_sampler_learns_each_draws_best_outcome_and_every_variants_hits():

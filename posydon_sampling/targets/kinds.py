@@ -14,6 +14,10 @@ from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.constants import DONOR_MASS_EDGES
 from posydon_tracks.common.physics.states import NO_BINARY, NOT_LIVING, NS_OR_BH
 
+# In Msun. POSYDON makes a white dwarf of any lighter core, with each of its ECSN options.
+LIGHTEST_COLLAPSING_CORE = 1.37
+# In Msun: well below the masses, from about 5 up, of the stars that grow such a core.
+ALWAYS_A_WHITE_DWARF = 4.0
 ORBITING = ("detached", "RLO1", "RLO2")
 XRB_LIMITS = {
     "XRB": (),
@@ -72,7 +76,7 @@ def find_kind(name: str | None, at_end: bool = False, white_dwarf_donors: bool =
     if name in COMPACT_PAIRS:
         objects = _pair(*(f"in {states}" for states in COMPACT_PAIRS[name]))
         moment = "state == 'detached'" if at_end else "event == 'CO_contact'"
-        return Kind((objects, moment), _broken(("WD", "massless_remnant")), lasts=False)
+        return Kind((objects, moment), _never_two_collapses(), lasts=False)
     if at_end:
         raise InputError("A GRB lasts an instant, so its target cannot have when = 'end'.")
     return Kind((_is_burst,), _both(NOT_LIVING), lasts=False)
@@ -89,6 +93,17 @@ def _both(states: tuple[str, ...]) -> str:
 
 def _broken(useless: tuple[str, ...]) -> str:
     return f"state in {NO_BINARY} or S1_state in {useless} or S2_state in {useless}"
+
+
+def _never_two_collapses() -> str:
+    """A light main-sequence star stays light unless its companion has mass to spare."""
+    light = (
+        f"({star}_state == 'H-rich_Core_H_burning' and {star}_mass < {ALWAYS_A_WHITE_DWARF} "
+        f"and {star}_mass_i < {ALWAYS_A_WHITE_DWARF} and ({other}_state in {NS_OR_BH} "
+        f"or total_mass < {ALWAYS_A_WHITE_DWARF + LIGHTEST_COLLAPSING_CORE}))"
+        for star, other in (STARS, STARS[::-1])
+    )
+    return " or ".join([_broken(("WD", "massless_remnant")), *light])
 
 
 def _is_burst(rows: Any) -> Mask:

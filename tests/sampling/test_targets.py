@@ -268,10 +268,29 @@ def test_a_broken_function_is_an_error_and_not_a_miss(function, message):
 def test_which_binaries_are_lost():
     assert Targets(KINDS).is_lost(disrupted())
     assert Targets("DCO").is_lost(low_mass_donor())
-    assert not Targets("DCO").is_lost(first(low_mass_donor(), 3))
+    assert not Targets("DCO").is_lost(first(low_mass_donor(), 1))
     assert not Targets(["DCO", "LMXB"]).is_lost(low_mass_donor())  # a hit already
     assert not Targets("GRB").is_lost(disrupted())
     assert not Targets({"limits": "S2_mass > 100"}).is_lost(disrupted())
+
+
+@pytest.mark.parametrize("order", [dict, swapped])
+@pytest.mark.parametrize(
+    ("born", "now", "lost"),
+    [
+        (3.0, ("NS", STAR, 1.4, 3.0), True),
+        (3.0, ("stripped_He_Core_He_burning", STAR, 2.0, 3.0), True),
+        (3.0, ("stripped_He_Core_He_burning", STAR, 4.0, 3.0), False),  # can still accrete
+        (3.0, ("NS", STAR, 1.4, 7.0), False),
+        (9.0, ("NS", STAR, 1.4, 3.0), False),  # has the core of a heavier star
+        (3.0, ("NS", "stripped_He_Core_He_burning", 1.4, 3.0), False),
+    ],
+)
+def test_a_star_that_stays_too_light_to_collapse_rules_out_a_merger(born, now, lost, order):
+    rows = history(
+        (0.0, "detached", "ZAMS", STAR, STAR, 12.0, born, 900.0), (1e7, "detached", None, *now, 2.0)
+    )
+    assert Targets("DCO").is_lost(order(rows)) == lost
 
 
 def test_a_function_prunes_nothing_unless_it_says_how():

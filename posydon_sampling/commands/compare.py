@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from posydon_sampling.comparisons.picture import comparisons_in, plot_comparison
-    from posydon_sampling.comparisons.table import compare
+    from posydon_sampling.comparisons.table import UNITS, compare
     from posydon_tracks.common.files import atomic_path, check_output
     from posydon_tracks.plots.style import figure_file
 
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     target = args.target[0] if len(args.target or ()) == 1 else args.target
     table = compare(args.populations, target, args.reference, args.per, args.within_target)
     for heading, rows in comparisons_in(table).items():
-        print(f"{heading}, {table.attrs['unit']}, with 95% intervals")
+        print(f"{heading}, {UNITS[table.attrs['per']]}, with 95% intervals")
         print(*_lines(rows), *_warnings(rows), sep="\n")
     if args.table:
         with atomic_path(args.table) as partial:

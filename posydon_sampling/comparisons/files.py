@@ -147,11 +147,11 @@ def read_groups(populations: Populations) -> list[list[Model]]:
 
 def _named(group: Sequence[tuple[str, Contents]]) -> list[Model]:
     """Call each by its label, or else by the first thing in which all differ."""
-    choices = [
-        (label, f"{contents.metallicity:g} Zsun", path.stem, path.absolute().parent.name, str(path))
-        for label, contents in group
-        for path in [Path(contents.path)]
-    ]
+    choices = []
+    for label, contents in group:
+        path, metallicity = Path(contents.path), f"{contents.metallicity:g} Zsun"
+        folder = path.absolute().parent.name
+        choices.append((label, metallicity, path.stem, folder, str(path.parent), str(path)))
     if len(group) == 1:
         return [Model(choices[0][0] or choices[0][-1], group[0][1])]
     for names in zip(*choices, strict=True):

@@ -5,11 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posydon_sampling.comparisons.counts import SEPARATE
 from posydon_sampling.comparisons.table import REFERENCE
 from posydon_tracks.plots.style import COLOURS, GREY, new_figure, plain_ticks
 
-_WIDTH, _ROW, _MARGINS = 8.0, 0.3, 1.2  # inches
+_WIDTH, _LETTER, _ROW, _MARGINS = 7.5, 0.09, 0.3, 1.2  # inches
 _LOGARITHMIC_FROM = 30.0  # the largest value over the smallest
 
 
@@ -30,9 +29,11 @@ def plot_comparison(table: pd.DataFrame, figure: Figure | None = None) -> Figure
     groups = comparisons_in(table)
     heights = [_MARGINS + _ROW * len(rows) for rows in groups.values()]
     figure = new_figure((_WIDTH, 1)) if figure is None else figure
-    figure.set_size_inches(_WIDTH, sum(heights))
+    figure.set_size_inches(
+        _WIDTH + _LETTER * table["model"].astype(str).str.len().max(), sum(heights)
+    )
     panels = figure.subplots(len(groups), 2, sharey="row", squeeze=False, height_ratios=heights)
-    unit = table.attrs.get("unit", "per Msun").replace("Msun", r"M$_\odot$")
+    unit = rf"per M$_\odot$ {table.attrs.get('per', '')}"
     for (title, rows), (left, right) in zip(groups.items(), panels, strict=True):
         _draw(left, rows, "rate")
         _draw(right, rows, "ratio")
@@ -42,9 +43,11 @@ def plot_comparison(table: pd.DataFrame, figure: Figure | None = None) -> Figure
         left.set_title(title.replace("Zsun", r"Z$_\odot$"), loc="left")
         is_reference = (rows["draws"] == REFERENCE).to_numpy()
         right.axvline(1, color=GREY, linewidth=0.8, zorder=0)
-        right.set_xlabel(f"Ratio to {names[is_reference.argmax()]}, with 95% interval")
-        kinds = rows["draws"][~is_reference].replace(SEPARATE, "separate runs").unique()
-        right.set_title(", ".join(kinds), loc="right", color=GREY, fontsize="medium")
+        right.set_xlabel(f"Ratio to {names[is_reference.argmax()]}")
+        kinds = rows["draws"][~is_reference].unique()
+        right.set_title(
+            "95% intervals; " + ", ".join(kinds), loc="right", color=GREY, fontsize="medium"
+        )
     return figure
 
 

@@ -76,7 +76,7 @@ def compare(
                 for row in _rows(group, wanted, reference, per or "simulated", within_target)
             )
     table = pd.DataFrame(rows)
-    table.attrs["unit"] = UNITS[per or "simulated"]
+    table.attrs["per"] = per or "simulated"
     return table
 
 

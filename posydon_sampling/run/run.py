@@ -32,6 +32,7 @@ from posydon_tracks.common.checks import require_whole
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.data_files import file_stem
+from posydon_tracks.ini.imports import users_keys
 from posydon_tracks.ini.mistakes import check_ini
 from posydon_tracks.ini.stock_sections import check_stock_sections
 
@@ -79,7 +80,7 @@ def run_metallicities(
         if not all(run.is_of_another_release for run in due):
             for own in inis.values():
                 check_ini(own)
-                explain_pruning(own)
+            explain_pruning(max(inis.values(), key=lambda own: len(users_keys(own.as_dict()))))
         for run in due:
             run.prepare_outputs()
         for run in due:

@@ -50,10 +50,11 @@ def require_envelope(binary: Any, grid_name: str) -> None:
     if binary.event not in ENVELOPE_EVENTS:
         return
     donor = getattr(binary, f"star_{binary.event[-1]}")
-    step = getattr(binary.properties, "step_CE", None)
     lambdas_masses_radii = np.reshape([getattr(donor, name) for name in ENVELOPE_VALUES], (3, -1))
-    is_read = getattr(step, "common_envelope_option_for_lambda", None) == _FROM_THE_GRID
-    if is_read and np.isnan(lambdas_masses_radii).all(axis=1).any():
+    if not np.isnan(lambdas_masses_radii).all(axis=1).any():
+        return  # Variants of step_CE share this step only while it does not look at theirs.
+    step = getattr(binary.properties, "step_CE", None)
+    if getattr(step, "common_envelope_option_for_lambda", None) == _FROM_THE_GRID:
         raise InputError(
             f"The runs of {grid_name} near this binary have no common-envelope data. Add them "
             "with POSYDON's post_process_grid, or set common_envelope_option_for_lambda = "

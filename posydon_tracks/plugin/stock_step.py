@@ -14,7 +14,7 @@ from posydon_tracks.interpolation.grids.grid import Grid
 from posydon_tracks.interpolation.model.cache import cached_model
 from posydon_tracks.plugin.history import current_row, truncate_histories
 from posydon_tracks.plugin.host import GET_DATA
-from posydon_tracks.plugin.supernova_models import skip_unread_models
+from posydon_tracks.plugin.supernova_models import has_all_models, skip_unread_models
 
 
 class StockEndState(MesaGridStep):
@@ -44,7 +44,9 @@ class StockEndState(MesaGridStep):
         """Return how long POSYDON has the phase last, in yr, and its interpolation class."""
         if self.interpolation_method == "nearest_neighbour":
             return self.get_final_MESA_step_time(), self.termination_flags[0]
-        skip_unread_models(self.binary.properties)
+        # Only once, since variants cannot share a step that looks at the steps they change.
+        if has_all_models(self):
+            skip_unread_models(self.binary.properties)
         return self.get_final_MESA_step_time(), self.classes["interpolation_class"]
 
     def take_stock_step(self, columns: tuple[str, ...]) -> np.ndarray:

@@ -26,9 +26,13 @@ def skip_unread_models(*properties: SimulationProperties) -> None:
         # A supernova step of the user's own might read any of them.
         unread = unread - read if read else set()
     for step in steps:
-        is_whole = isinstance(getattr(step, "_Interp", None), IFInterpolator)
-        if is_whole and type(step).__module__ in (STOCK_MODULE, TRACK_MODULE):
+        if has_all_models(step) and type(step).__module__ in (STOCK_MODULE, TRACK_MODULE):
             step._Interp = _ReducedInterpolator(step._Interp, unread)
+
+
+def has_all_models(step: Any) -> bool:
+    """Say whether `step` has an interpolator that is still whole."""
+    return isinstance(getattr(step, "_Interp", None), IFInterpolator)
 
 
 class _ReducedInterpolator:

@@ -134,6 +134,24 @@ def test_a_common_envelope_without_data_is_refused(tmp_path):
         evolve(properties, "CO_HeMS", unstable)
 
 
+@each_end
+def test_a_step_looks_at_no_other_so_that_variants_can_share_it(simulate, monkeypatch, options):
+    properties, names = simulate("HMS_HMS", **options), set()
+    nodes = properties.step_HMS_HMS.model.grid
+    unstable = nodes.initial[nodes.classes == "unstable_MT"]
+    initial = unstable[len(unstable) // 2]
+    evolve(properties, "HMS_HMS", initial)
+
+    def read(self, name):
+        names.add(name)
+        return object.__getattribute__(self, name)
+
+    monkeypatch.setattr(type(properties), "__getattribute__", read)
+    assert evolve(properties, "HMS_HMS", initial)[0].event == "oCE1"
+    assert "step_HMS_HMS" in names
+    assert not names & {"kwargs", "step_CE", "step_SN"}
+
+
 def test_a_nearest_run_of_unknown_class_still_gives_the_stock_end_state(tmp_path):
     with h5py.File(part_of("CO-HeMS", tmp_path, 250), "r+") as file:
         final = file["grid/final_values"][()]

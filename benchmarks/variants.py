@@ -169,7 +169,7 @@ def kick_picture(folder: Path, output: Path) -> None:
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("part", choices=["coverage", "posydon", "picture"])
-    parser.add_argument("--draws", type=int, default=3000)
+    parser.add_argument("--draws", type=int, default=2000)
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--target", default="LMXB")
     parser.add_argument(

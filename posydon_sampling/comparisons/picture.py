@@ -9,7 +9,7 @@ from posydon_sampling.comparisons.table import REFERENCE
 from posydon_tracks.plots.style import COLOURS, GREY, new_figure, plain_ticks
 
 _WIDTH, _LETTER, _ROW, _MARGINS = 7.5, 0.09, 0.3, 1.2  # inches
-_LOGARITHMIC_FROM = 30.0  # the largest value over the smallest
+_LOGARITHMIC_FROM = 30.0  # the highest end over the smallest value
 
 
 def plot_comparison(table: pd.DataFrame, figure: Figure | None = None) -> Figure:
@@ -67,8 +67,7 @@ def _draw(ax: Axes, rows: pd.DataFrame, column: str) -> None:
     value, low, high = (rows[column + end].to_numpy() for end in ("", "_low", "_high"))
     place, ends = np.arange(len(rows)), np.concatenate([value, low, high])
     ends = np.append(ends[np.isfinite(ends) & (ends > 0)], [1.0] * (column == "ratio"))
-    seen = value[value > 0]
-    if len(seen) and seen.max() > _LOGARITHMIC_FROM * seen.min():
+    if ends.max() > _LOGARITHMIC_FROM * value[value > 0].min(initial=np.inf):
         ax.set(xscale="log", xlim=(ends.min() / 1.5, ends.max() * 1.5))
         if column == "ratio":
             plain_ticks(ax.xaxis)

@@ -14,7 +14,7 @@ from benchmarks.cheap_run import cheap_ini
 from benchmarks.common import argument_parser, use_standin
 from benchmarks.driver import FILE, clocks
 from benchmarks.sampling_targets import frozen_cosmic
-from posydon_sampling import compare, plot_comparison
+from posydon_sampling import compare, plot_comparison, read_population
 from posydon_sampling.comparisons.counts import Count, contrast
 from posydon_sampling.run.config import OPTIONS_SECTION, RunConfig
 from posydon_sampling.run.enable import enable_sampling
@@ -35,6 +35,7 @@ STUDIES: dict[str, dict[str, dict[str, float]]] = {
     "envelopes": {"default": {}, "low": {ALPHA: 0.5}, "high": {ALPHA: 2.0}},
 }
 FIRST_SEED = 1000
+N_RESAMPLINGS = 1000
 
 # The cheap models: the spread of the kicks in km/s, and how far the hits move in the unit cube.
 CHEAP_MODELS = {"default": (265.0, 0.0), "weak kicks": (150.0, 0.0), "moved": (265.0, 0.03)}
@@ -70,8 +71,8 @@ def cheap_run(models: list[str], n: int, seed: int) -> list[Count]:
     return [Count(one, one.weights / n, origins, one.points) for one in results]
 
 
-def coverage(n: int, n_seeds: int) -> None:
-    """Print how often the intervals hold the truth, and the errors beside the real scatter."""
+def coverage(n: int, n_seeds: int) -> pd.DataFrame:
+    """Return how often the intervals hold the truth, and the errors beside the real scatter."""
     models, rows = list(CHEAP_MODELS), []
     for seed in range(FIRST_SEED, FIRST_SEED + n_seeds):
         together = cheap_run(models, n, seed)
@@ -99,7 +100,7 @@ def coverage(n: int, n_seeds: int) -> None:
     )
     table = groups.agg(covered=("covered", "mean"), bias=("off", "mean"), bias_error=("off", "sem"))
     table["scatter"], table["median error"] = groups["off"].std(), groups["error"].median()
-    print(f"{n:,} draws, {n_seeds} seeds\n{table.round(3).to_string()}", flush=True)
+    return table
 
 
 def timed_run(ini: IniFile, folder: Path) -> dict[str, float]:
@@ -141,20 +142,47 @@ def in_posydon(default: Path, folder: Path, n: int, target: str) -> None:
     for study, variants in STUDIES.items():
         joint = run(study, variants)
         alone = pd.DataFrame([run("alone_" + name, {name: one}) for name, one in variants.items()])
-        paired = compare([folder / study / name / FILE for name in variants])
-        separate = compare([folder / f"alone_{name}" / name / FILE for name in variants])
+        paired = [folder / study / name / FILE for name in variants]
+        separate = [folder / f"alone_{name}" / name / FILE for name in variants]
+        ours, theirs = compare(paired), compare(separate)
         columns = ["model", "rate", "rate_error", "ratio", "ratio_error", "ratio_low", "ratio_high"]
-        for table in paired, separate:
+        for table in ours, theirs:
             print(table[[*columns, "effective_binaries", "draws"]].to_string(index=False))
-        apart = (paired["rate"] - separate["rate"]) / np.hypot(
-            paired["rate_error"], separate["rate_error"]
-        )
-        variance = [((one["ratio_error"] / one["ratio"])[1:] ** 2) for one in (paired, separate)]
-        time = joint["evolving"] / alone["evolving"].sum()
+        apart = (ours["rate"] - theirs["rate"]) / np.hypot(ours["rate_error"], theirs["rate_error"])
         print(f"{study}: rates differ by {apart.round(1).tolist()} errors")
         print(f"CPU seconds together {joint}, and alone {alone.sum().to_dict()}")
-        cost = time * variance[0] / variance[1]
-        print(f"Cost of the same error on each ratio: {cost.round(2).tolist()}", flush=True)
+        time = joint["evolving"] / alone["evolving"].sum()
+        print_cost(time, *([terms(path) for path in paths] for paths in (paired, separate)))
+
+
+def terms(path: Path) -> np.ndarray:
+    result = read_population(path)[0].result
+    return result.weights * result.hits
+
+
+def ratio_variance(runs: np.ndarray, paired: bool) -> float:
+    """Return the summed squared relative errors of the ratios to the first of (k, n) terms."""
+    with np.errstate(invalid="ignore"):
+        first, *others = runs / runs.sum(axis=1, keepdims=True) - 1 / runs.shape[1]
+    return float(np.sum((others - first) ** 2 if paired else np.square(others) + first**2))
+
+
+def print_cost(time: float, paired: list[np.ndarray], separate: list[np.ndarray]) -> None:
+    """Print the share of the separate runs' CPU time at which variants have the same errors."""
+    ours, theirs, rng = np.array(paired), np.array(separate), np.random.default_rng(0)
+    variance = ratio_variance(ours, True) / ratio_variance(theirs, False)
+    pairing = ratio_variance(ours, True) / ratio_variance(ours, False)
+    again = [
+        ratio_variance(rng.choice(ours, ours.shape[1], axis=1), True)
+        / ratio_variance(np.array([rng.choice(one, len(one)) for one in theirs]), False)
+        for _ in range(N_RESAMPLINGS)
+    ]
+    low, high = time * np.nanquantile(again, [0.16, 0.84])
+    print(
+        f"Time {time:.2f} x variance {variance:.2f} (from pairing alone {pairing:.2f}) = "
+        f"cost {time * variance:.2f} (68%: {low:.2f} to {high:.2f})",
+        flush=True,
+    )
 
 
 def kick_picture(folder: Path, output: Path) -> None:
@@ -180,7 +208,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     n, n_seeds = (200, 2) if args.quick else (args.draws, args.seeds)
     if args.part == "coverage":
-        coverage(n, n_seeds)
+        print(f"{n:,} draws, {n_seeds} seeds\n{coverage(n, n_seeds).round(3).to_string()}")
     elif args.part == "posydon":
         in_posydon(use_standin(args.data), args.folder.absolute(), n, args.target)
     else:

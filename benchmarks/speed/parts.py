@@ -9,7 +9,17 @@ from contextlib import redirect_stderr
 
 from benchmarks.common import empty_folder
 
-PARTS = ("start_up", "models", "steps", "jobs", "samplers", "targets", "driver", "analysis")
+PARTS = (
+    "start_up",
+    "models",
+    "steps",
+    "jobs",
+    "samplers",
+    "targets",
+    "driver",
+    "analysis",
+    "variants",
+)
 
 
 def run_part(name: str, args: Namespace) -> None:

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import stats
 
-from benchmarks import population_file
+from benchmarks import population_file, variants
 from posydon_sampling import Result, compare, plot_comparison, read_population
 from posydon_sampling.commands import main
 from posydon_sampling.comparisons.counts import Count, contrast
@@ -200,3 +200,9 @@ def test_the_command_prints_saves_and_draws(files, capsys):
     assert ratios.collections[0].get_segments()[1][:, 0] == pytest.approx(
         table.loc[1, ["ratio_low", "ratio_high"]].to_numpy(float)
     )
+
+
+def test_the_benchmark_tells_the_three_kinds_of_draws_apart():
+    table = variants.coverage(200, 2)
+    assert set(table.index.get_level_values("draws")) == {"paired", "same seed", "separate"}
+    assert table["covered"].mean() > 0.9

@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from posydon_sampling import misses
 from posydon_sampling.core.record import side_by_side
 from posydon_sampling.core.result import Result
 from posydon_sampling.priors.prior import unmarked
-from posydon_tracks.common.checks import require_known
+from posydon_tracks.common.checks import require_known, require_whole
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.files import PathLike
 from posydon_tracks.common.physics.birth import MASS_FUNCTIONS, BirthDistribution, all_stars
 from posydon_tracks.common.populations.contents import KEEP_ALL, Contents, read_contents
 from posydon_tracks.common.populations.tables import is_needed_for_weights, require_columns
+from posydon_tracks.common.weighted_sum import FEWEST_EFFECTIVE, effective_size
 from posydon_tracks.ini.stock_sections import POPULATION_KEYS
 
 HIT_PREFIX = "sampling_hit_"
@@ -104,6 +106,36 @@ class SampledPopulation:
             padded(likelihood),
             self.targets,
             padded(side_by_side("worth", [self._worth(name)[:, None] for name in self.targets])),
+        )
+
+    def nearest_misses(self, n: int = 10, target: str | None = None) -> pd.DataFrame:
+        """Return the binaries that came nearest to an observed system without matching it.
+
+        Parameters
+        ----------
+        n : int
+            How many, at most.
+        target : str, optional
+            By default the first observed system.
+
+        Returns
+        -------
+        DataFrame
+            By binary index, the nearest first. Each measured or limited column says, in its own
+            unit, how far it lies above (or, if negative, below) its range at the nearest moment.
+            ``distance`` adds these up as relative differences.
+        """
+        if target is None:
+            target = [*self._names(misses.DISTANCE_PREFIX), *self.targets][0]
+        require_known(target, self.targets, "target")
+        return misses.nearest_misses(self.oneline, target, require_whole(n, "n", 1))
+
+    def describe_misses(self) -> str:
+        """Return the nearest misses of each observed system that has few effective hits."""
+        return "\n".join(
+            misses.describe_misses(self.oneline, name)
+            for name in self._names(misses.DISTANCE_PREFIX)
+            if effective_size(self.result.target(name).posterior_weights) < FEWEST_EFFECTIVE
         )
 
     def _worth(self, target: str) -> np.ndarray:

@@ -40,6 +40,8 @@ def run(args: argparse.Namespace) -> None:
         for name in population.targets:
             rate = rate_text(population.result.target(name), per=population.mean_mass)
             print(f"{name} per Msun formed within the simulated ranges: {rate}")
+        if misses := population.describe_misses():
+            print(misses)
         if population.is_selection:
             print("This file is a selection: the draws that it lacks count as misses.")
         for path in written:

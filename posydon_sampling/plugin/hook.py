@@ -24,6 +24,7 @@ from posydon_sampling.plugin.binaries import FAILED_WITHOUT_ERROR, BinarySource
 from posydon_sampling.plugin.job import checked_sections, read_config, this_job
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.run.draw_queue import DrawQueue
+from posydon_sampling.targets.phases import require_rows
 from posydon_tracks.common.errors import TimeOrderError
 
 _stock_evolve = BinaryPopulation.evolve
@@ -63,6 +64,7 @@ class SamplingHook(EvolveHooks):
         _show_log()
         _ = config.warm_start  # A bad file should be refused before the grids load.
         sections = checked_sections(population)  # Loading takes keys out.
+        require_rows(config.targets, sections)
         if not population.population_properties.steps_loaded:
             population.population_properties.load_steps(RNG=population.RNG)
         run = this_job(population, config, sections)

@@ -13,6 +13,7 @@ from scipy import special
 
 from posydon_sampling.core.record import Draws, Record
 from posydon_sampling.core.sampler import MAX_DRAWS, Sampler
+from posydon_sampling.misses import miss_columns
 from posydon_sampling.population import HIT_PREFIX, LIKELIHOOD_PREFIX, POINT_PREFIX, worth_column
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, Prior, marked
 from posydon_sampling.run.settings import SamplingSettings, read_settings
@@ -150,6 +151,7 @@ class RunConfig:
             values[HIT_PREFIX + name] = verdict.hits.T[column]
             if name in self.targets.observed:
                 values[LIKELIHOOD_PREFIX + name] = verdict.likelihood.T[column]
+                values |= miss_columns(name, self.targets.observed[name], verdict, column)
         for column, target in enumerate(self.targets):
             for place in range(target.quantity.n_bins):
                 values[worth_column(target.name, place)] = verdict.worth[..., column, place]

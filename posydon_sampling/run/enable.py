@@ -1,5 +1,6 @@
 """The edits that make a POSYDON ini file importance-sample."""
 
+import logging
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,13 @@ from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.settings import SECTION, SamplingSettings, require_saved_masses
 from posydon_sampling.run.variants import variant_inis
 from posydon_sampling.run.warm_start import PREVIOUS_METALLICITY
+from posydon_sampling.targets.phases import require_rows
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.mistakes import check_ini
 from posydon_tracks.ini.stock_sections import OPTIONS_SECTION, check_stock_sections, make_runnable
+
+logger = logging.getLogger(__name__)
 
 HOOK_MODULE = "posydon_sampling.plugin.hook"
 
@@ -55,7 +59,12 @@ def enable_sampling(ini: IniFile, target: Any = None, **settings: Any) -> None:
         ini.set(SECTION, key, value)
     check_ini(ini)
     variant_inis(ini)
-    _check_warm_start(RunConfig.from_ini(ini)[0], Path(ini.name).parent)
+    config = RunConfig.from_ini(ini)[0]
+    _check_warm_start(config, Path(ini.name).parent)
+    try:
+        require_rows(config.targets, ini.as_dict())
+    except InputError as error:  # The two `enable` commands may come in either order.
+        logger.warning("%s Until then the run is refused.", error)
 
 
 def _check_warm_start(config: RunConfig, ini_folder: Path) -> None:

@@ -71,7 +71,7 @@ def pooled_outcomes(summaries: np.ndarray, targets: Targets) -> dict[str, Any]:
 
     worth = np.zeros((*hits.shape, 1)) if worth is None else worth.copy()
     for column, one in enumerate(targets):
-        if not (one.quantity.n_bins or one.is_observed):
+        if not (one.quantity.n_bins or one.system):
             worth[:, :, column, 0] = hits[:, :, column]
     by_target = worth.swapaxes(1, 2).reshape(*nearest.shape, -1)
     return pooled | {"failed": failed.all(axis=1), "worth": by_target}

@@ -50,7 +50,9 @@ def explain_pruning(ini: IniFile) -> None:
 def decide(config: RunConfig, history: Columns, failed: bool, cut_short: bool) -> Decision:
     """Judge one evolved binary. A failed one keeps its rows, since it lived until it failed."""
     verdict = config.targets.miss() if failed else config.targets.judge(history)
-    is_wanted = config.settings.keep_histories == "all" or failed or bool(verdict.hits.any())
+    is_wanted = (
+        config.settings.keep_histories == "all" or failed or config.targets.is_wanted(verdict)
+    )
     if cut_short:
         return Decision(verdict, False, not _ANY_XRB.is_lost(history))
     return Decision(verdict, is_wanted, not is_wanted and bool(_ANY_XRB.judge(history).hits[0]))

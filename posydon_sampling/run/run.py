@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from posydon_sampling.core.record import Draws
+from posydon_sampling.population import read_population
 from posydon_sampling.run.checkpoint import Checkpoint
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.description import (
@@ -28,6 +29,7 @@ from posydon_sampling.run.simulator import SimulatorFactory
 from posydon_sampling.run.user_code import UserCode
 from posydon_sampling.run.variants import variant_inis
 from posydon_sampling.run.workers import ExecutorPool, LocalPool
+from posydon_sampling.targets.phases import require_rows
 from posydon_tracks.common.checks import require_whole
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.ini import IniFile
@@ -66,7 +68,8 @@ def run_metallicities(
         UserCode(own.as_dict()).forget_if_edited()
     kind = side_by_side if len(inis) > 1 else SideBySide
     new_variants = partial(kind, inis, new_simulator=new_simulator)
-    runs = [_Run(ini, config, new_variants) for config in RunConfig.from_ini(ini)]
+    configs = RunConfig.from_ini(ini)
+    runs = [_Run(ini, config, new_variants) for config in configs]
     with ExitStack() as locks:
         for run in runs:
             locks.enter_context(run.checkpoint.locked())
@@ -80,6 +83,7 @@ def run_metallicities(
         if not all(run.is_of_another_release for run in due):
             for own in inis.values():
                 check_ini(own)
+                require_rows(configs[0].targets, own.as_dict())
             explain_pruning(max(inis.values(), key=lambda own: len(users_keys(own.as_dict()))))
         for run in due:
             run.prepare_outputs()
@@ -195,6 +199,9 @@ class _Run:
                 output.keep_users_tables()
             output.write(sampler.variants[0].record, description)
         self.checkpoint.mark_finished()
+        for output in self.outputs if config.targets.observed else ():
+            if misses := read_population(output.path)[0].describe_misses():
+                logger.info("%s%s", f"Variant {output.name}: " * bool(output.name), misses)
 
     def collect(self) -> bool:
         """Write the binaries that the checkpoint has, and say whether there are then files."""

@@ -1,10 +1,12 @@
 """The built-in kinds of binary: which rows show one, and after which rows none can follow."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from posydon_sampling.targets.phases import ALL_PHASES, XRB_PHASES
 from posydon_sampling.targets.worth import NAMED_QUANTITIES
 from posydon_tracks.analysis.columns import STARS
 from posydon_tracks.analysis.conditions import Condition
@@ -37,6 +39,8 @@ COMPACT_PAIRS = {
     "BHNS": (("BH",), ("NS",)),
     "BNS": (("NS",), ("NS",)),
 }
+ORBIT_SIZES = frozenset({"orbital_period", "separation", "gw_frequency"})
+"""A compact pair with one of these measured is seen in orbit, and not as it merges."""
 KINDS = (*XRB_LIMITS, *COMPACT_PAIRS, "GRB")
 
 
@@ -52,17 +56,25 @@ class Kind:
         The condition for a row after which none can.
     lasts : bool
         Whether it is a phase, as opposed to an instant such as a merger.
+    phases : tuple of str
+        The ini's steps that evolve such a binary, and need rows to show how.
+    passing : tuple of str
+        Those `conditions` that may hold only in the middle of such a step.
     """
 
     conditions: tuple[Condition, ...] = ()
     ruled_out: str | None = None
     lasts: bool = True
+    phases: tuple[str, ...] = ()
+    passing: tuple[str, ...] = ()
 
 
-def find_kind(name: str | None, at_end: bool = False, white_dwarf_donors: bool = False) -> Kind:
-    """Return a built-in kind; None stands for any binary."""
+def find_kind(
+    name: str | None, at_end: bool, white_dwarf_donors: bool, measured: Collection[str] = ()
+) -> Kind:
+    """Return a built-in kind; None stands for any binary. `measured` are the observed columns."""
     if name is None:
-        return Kind()
+        return Kind(phases=ALL_PHASES)
     require_known(name, (*KINDS, *NAMED_QUANTITIES), "target")
     if name in XRB_LIMITS:
         # POSYDON never turns a white dwarf into a neutron star.
@@ -70,13 +82,17 @@ def find_kind(name: str | None, at_end: bool = False, white_dwarf_donors: bool =
         dead = (*NS_OR_BH, *useless)
         pair = _pair(f"in {NS_OR_BH}", f"not in {dead}"), f"state in {ORBITING}"
         hopeless = f"{_broken(useless)} or {_both(dead)} or {_both(('WD',))}"
-        return Kind((*pair, *XRB_LIMITS[name]), hopeless)
+        # A donor only loses mass, so it is at its heaviest on the row of the supernova.
+        passing = () if name == "HMXB" else XRB_LIMITS[name]
+        phases = ("step_detached",) if name == "BeXRB" else XRB_PHASES
+        return Kind((*pair, *XRB_LIMITS[name]), hopeless, True, phases, passing)
     if white_dwarf_donors:
         raise InputError(f"white_dwarf_donors applies to X-ray binaries, not to a {name} target.")
     if name in COMPACT_PAIRS:
         objects = _pair(*(f"in {states}" for states in COMPACT_PAIRS[name]))
-        moment = "state == 'detached'" if at_end else "event == 'CO_contact'"
-        return Kind((objects, moment), _never_two_collapses(), lasts=False)
+        orbits = at_end or not ORBIT_SIZES.isdisjoint(measured)
+        moment = "state == 'detached'" if orbits else "event == 'CO_contact'"
+        return Kind((objects, moment), _never_two_collapses(), lasts=orbits)
     if at_end:
         raise InputError("A GRB lasts an instant, so its target cannot have when = 'end'.")
     return Kind((_is_burst,), _both(NOT_LIVING), lasts=False)

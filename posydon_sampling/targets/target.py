@@ -3,17 +3,29 @@
 import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from posydon_sampling.core.approach import Approach
 from posydon_sampling.core.record import Record, side_by_side
 from posydon_sampling.targets import box
 from posydon_sampling.targets.histories import TargetRows, one_binary, whole_histories
 from posydon_sampling.targets.kinds import XRB_LIMITS, find_kind
+from posydon_sampling.targets.measurements import ModelError, parse_measurements
+from posydon_sampling.targets.observed import ObservedSystem
+from posydon_sampling.targets.passage import Box
+from posydon_sampling.targets.phases import changes_within_a_phase
+from posydon_sampling.targets.segments import Segments
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
 from posydon_sampling.targets.worth import NAMED_QUANTITIES, Factors, Quantity
-from posydon_tracks.analysis.columns import SIMULATED_COLUMNS, TEXT_COLUMNS, is_of_whole_life
+from posydon_tracks.analysis.columns import (
+    SIMULATED_COLUMNS,
+    TEXT_COLUMNS,
+    is_linear,
+    is_of_whole_life,
+)
 from posydon_tracks.analysis.conditions import (
     IN_A_BOUND_PAIR,
     Logic,
@@ -21,11 +33,14 @@ from posydon_tracks.analysis.conditions import (
     parse,
     require_possible,
 )
-from posydon_tracks.common.arrays import Columns
+from posydon_tracks.analysis.intervals import Intervals
+from posydon_tracks.analysis.rows import Rows
+from posydon_tracks.common.arrays import Columns, Mask
 from posydon_tracks.common.checks import require_flag, require_known, require_number
 from posydon_tracks.common.errors import InputError
 
 MAX_TARGETS = 32
+_PATH = frozenset({"time", "state", "S1_state", "S2_state"})  # Needed to look between two rows.
 
 
 class Verdict(NamedTuple):
@@ -57,7 +72,7 @@ class Verdict(NamedTuple):
 
 
 class Target:
-    """The binaries to look for. One history row has to meet all that is given.
+    """The binaries to look for. All that is given has to hold at one moment.
 
     Parameters
     ----------
@@ -73,7 +88,11 @@ class Target:
     observed : dict, optional
         ``{column: (value, sigma)}`` or ``{column: (value, minus, plus)}``. A track hits if it
         comes within `n_sigma` of all values at once, on a row or between two rows of a phase.
+        With a period or separation among them, 'DCO', 'BBH', 'BHNS' and 'BNS' are pairs in orbit.
     n_sigma : float
+    model_error : str or dict, optional
+        Added in quadrature to the errors of `observed`: a percentage of each value, as in
+        ``'5%'``, or ``{column: percentage or error in its unit}``.
     function : callable or 'module:name', optional
         Takes one binary's ``{column: array}``; returns a boolean, or one per row.
     prune : callable or 'module:name', optional
@@ -92,6 +111,13 @@ class Target:
         The edges. Masses, periods, ages, eccentricity and luminosity have a default.
     cumulative : bool, optional
         Whether a bin holds all that lies above its edge.
+
+    Attributes
+    ----------
+    phases : tuple of str
+        The ini's steps in the middle of which a binary may become a hit.
+    changing : list of str
+        The columns through which it may.
     """
 
     def __init__(
@@ -102,6 +128,7 @@ class Target:
         limits: str | Sequence[str] = (),
         observed: Mapping[str, Sequence[float]] | None = None,
         n_sigma: float = 3.0,
+        model_error: ModelError | None = None,
         function: FunctionOrPath | None = None,
         prune: FunctionOrPath | None = None,
         white_dwarf_donors: bool = False,
@@ -129,8 +156,13 @@ class Target:
             raise InputError("A target needs a kind, limits, observed values or a function.")
         self._at_end = when == "end"
         self._white_dwarf_donors = white_dwarf_donors
-        self._kind = find_kind(kind, self._at_end, white_dwarf_donors)
-        if self.quantity.counts_time and (self._at_end or not self._kind.lasts):
+        if model_error is not None and not observed:
+            raise InputError("model_error widens the errors of observed values; give some.")
+        self._measurements = [] if observed is None else parse_measurements(observed, model_error)
+        measured = [measurement.column for measurement in self._measurements]
+        self._kind = find_kind(kind, self._at_end, white_dwarf_donors, measured)
+        self._lasts = self._kind.lasts and not self._at_end
+        if self.quantity.counts_time and not self._lasts:
             raise InputError(
                 "A merger, a burst or the last row takes no time, so none is its worth."
             )
@@ -139,7 +171,6 @@ class Target:
         if any(map(callable, texts)):
             raise InputError("A limit is text. Give a function as the target's 'function'.")
         condition = parse([*self._kind.conditions, *texts])
-        self._measurements = [] if observed is None else box.parse_measurements(observed)
         columns = [name for one in comparisons(condition) for name in one.columns]
         columns += [measurement.column for measurement in self._measurements]
         columns += self.quantity.columns
@@ -150,7 +181,14 @@ class Target:
         self._ranges = box.intersect([*filter(None, map(box.as_range, condition.parts)), *boxes])
         self._function = None if function is None else UserFunction(function)
         self._prune = None if prune is None else UserFunction(prune)
-        self.is_observed = bool(self._measurements)
+        self.system = ObservedSystem(self._measurements, self._ranges) if measured else None
+        self._box = Box(self._ranges) if self._lasts and _may_hide(self._ranges) else None
+        asked = [
+            one for text in (*self._kind.passing, *texts) for one in comparisons(parse([text]))
+        ]
+        changing = [name for one in asked for name in changes_within_a_phase(one)] + measured
+        self.changing = [*dict.fromkeys(changing + ["time"] * self.quantity.counts_time)]
+        self.phases = self._kind.phases if self._lasts and (self.changing or function) else ()
         usual = self._function.name if self._function else "observed" if observed else "limits"
         self.name = name if name is not None else kind or usual
         if not isinstance(self.name, str) or not re.fullmatch(r"\w{1,40}", self.name, re.ASCII):
@@ -187,32 +225,44 @@ class Target:
 
     def _judge(self, rows: TargetRows, n: int, weigh: bool = False) -> Verdict:
         rows = rows.view(self._white_dwarf_donors)
-        eligible = rows.is_last.copy() if self._at_end else np.ones(len(rows.binary), dtype=bool)
-        for clause in self._clauses:
-            eligible &= clause.holds(rows)
-        if self._function is not None:
-            eligible &= self._function(rows)
-
+        if self.system is not None:
+            nearest, likelihood, approach = self.system.judge(self._segments(rows), n, self._lasts)
+            return Verdict(
+                nearest == 0, 0.0 - nearest, likelihood, np.empty((n, 0)), approach.packed()
+            )
+        chosen = self._chosen(rows)
+        eligible = chosen & self._holds(rows)
         binary = rows.binary[eligible]
         values = {limit.column: rows[limit.column][eligible] for limit in self._ranges}
         row_distance = np.zeros(len(binary)) + box.distance(self._ranges, values)
         nearest = np.full(n, np.inf)
         np.minimum.at(nearest, binary, row_distance)
-
-        weight = np.zeros(n)
-        if not self.is_observed:
-            weight[nearest == 0] = 1.0
-        elif self._kind.lasts and not self._at_end:
-            segments = box.Segments(rows, eligible, self._ranges)
-            np.minimum.at(nearest, segments.binary, segments.distance())
-            np.add.at(weight, segments.binary, segments.integrated_likelihood(self._measurements))
-        else:
-            inside = row_distance == 0
-            np.add.at(weight, binary[inside], box.likelihood(self._measurements, values)[inside])
+        if self._box and np.isfinite(nearest[nearest > 0]).any() and {*rows.names} >= _PATH:
+            lines = self._box.between_rows(rows.intervals(), eligible, self._holds, chosen)
+            nearest[lines.binary[np.less_equal(*self._box.part_inside(lines))]] = 0
         meets = np.zeros_like(eligible)
         meets[eligible] = (row_distance == 0) & weigh
-        worth = self.quantity(rows, meets, n)
-        return Verdict(nearest == 0, 0.0 - nearest, weight, worth, np.empty((n, 0)))
+        hits, worth = nearest == 0, self.quantity(rows, meets, n)
+        return Verdict(hits, 0.0 - nearest, 1.0 * hits, worth, np.empty((n, 0)))
+
+    def _chosen(self, rows: TargetRows) -> Mask:
+        """Mark the rows that `when` and `function` pick."""
+        chosen = rows.is_last if self._at_end else np.ones(len(rows.binary), dtype=bool)
+        return chosen if self._function is None else chosen & self._function(rows)
+
+    def _holds(self, rows: Rows) -> Mask:
+        """Mark the rows that meet the kind, and all limits but the numerical ranges."""
+        return reduce(np.logical_and, (clause.holds(rows) for clause in self._clauses), np.True_)
+
+    def _segments(self, rows: TargetRows) -> Segments:
+        """Return all the moments at which an observed system could be seen."""
+        assert self.system is not None
+        chosen = self._chosen(rows)
+        eligible = chosen & self._holds(rows)
+        parts = [self.system.on_rows(rows, eligible)]
+        if self._lasts:
+            parts.append(self.system.between_rows(Intervals(rows), eligible, self._holds, chosen))
+        return Segments.join(parts)
 
     def _is_ruled_out(self, rows: TargetRows) -> bool:
         """Say whether no row after the last of these can be a hit."""
@@ -223,6 +273,12 @@ class Target:
         # A later supernova can still make a hit of an earlier row of the right kind.
         of_kind = parse(self._kind.conditions) if self._awaits_end else None
         return not (of_kind and of_kind.holds(rows.view(self._white_dwarf_donors)).any())
+
+
+def _may_hide(ranges: Sequence[box.Range]) -> bool:
+    """Say whether straight lines can meet all `ranges` between two rows that do not."""
+    n_bounds = np.isfinite([(limit.low, limit.high) for limit in ranges]).sum()
+    return bool(n_bounds > 1) and all(is_linear(limit.column) for limit in ranges)
 
 
 TargetSpecification = str | Mapping[str, object] | Target
@@ -245,8 +301,8 @@ class Targets:
         if not 0 < len(self._targets) <= MAX_TARGETS:
             raise InputError(f"Give 1 to {MAX_TARGETS} targets, not {len(self._targets)}.")
         self.names = tuple(target.name for target in self._targets)
-        self.observed = tuple(target.name for target in self._targets if target.is_observed)
-        self.approach_width = 0
+        self.observed = {one.name: one.system.columns for one in self._targets if one.system}
+        self.approach_width = max(map(Approach.width, map(len, self.observed.values())), default=0)
         self.n_bins = max(target.quantity.n_bins for target in self._targets)
         for name in self.names:
             if self.names.count(name) > 1:
@@ -300,15 +356,21 @@ class Targets:
         wide = np.zeros((n, self.n_bins)), np.full((n, self.approach_width), np.nan)
         return Verdict(np.zeros(n, dtype=bool), np.full(n, -np.inf), np.zeros(n), *wide)
 
-    def is_lost(self, rows: Columns) -> bool:
-        """Say whether a binary with these `rows` so far has hit no target and never will."""
+    def is_over(self, rows: Columns) -> bool:
+        """Say whether no later row of a binary with these `rows` so far can be a hit."""
         history = one_binary(rows)
-        return all(target._is_ruled_out(history) for target in self) and not any(
-            target._judge(history, 1).hits[0] for target in self
-        )
+        return all(target._is_ruled_out(history) for target in self)
 
-    def _judge(self, rows: TargetRows, n: int) -> Verdict:
-        verdicts = [target._judge(rows, n, weigh=True) for target in self]
+    def is_lost(self, rows: Columns) -> bool:
+        """Say whether a binary with these `rows` so far is not `is_wanted`, and never will be."""
+        return self.is_over(rows) and not self.is_wanted(self._judge(one_binary(rows), 1, False))
+
+    def is_wanted(self, verdict: Verdict) -> bool:
+        """Say whether a `verdict` is a hit, or may be among the nearest to an observed system."""
+        return bool(verdict.hits.any() or np.isfinite(verdict.approach).any())
+
+    def _judge(self, rows: TargetRows, n: int, weigh: bool = True) -> Verdict:
+        verdicts = [target._judge(rows, n, weigh) for target in self]
         parts = zip(Verdict._fields, zip(*verdicts, strict=True), strict=True)
         return Verdict(
             *(side_by_side(name, [one[:, None] for one in each]) for name, each in parts)

@@ -203,7 +203,7 @@ def test_no_hits_gives_a_valid_file_and_an_upper_limit(tmp_path, caplog):
 
 
 def test_targets_need_no_saved_column_and_batches_without_hits_fit_the_table(tmp_path):
-    observed = {"observed": {"separation": (50, 5)}, "kind": "BBH", "name": "a" * 40}
+    observed = {"observed": {"eccentricity": (0.3, 0.1)}, "kind": "BBH", "name": "a" * 40}
     ini = sampled_ini(["DCO", observed], number_of_binaries=40, dump_rate=2, primary_mass_min=15)
     ini.set("BinaryStar_output", "only_select_columns", ["state"])
     (population,) = read_population(run_stock_job(ini, tmp_path))

@@ -43,7 +43,7 @@ N = 24
 NAME = "1e+00_Zsun_population.h5"
 KICKS = [f"S{star}_natal_kick_{part}" for star in (1, 2) for part in ("velocity", "polar_angle")]
 END_STATE = ["state_f", "S1_state_f", "S2_state_f", "time_f", "S1_mass_f", "S2_mass_f", *KICKS]
-TARGET = {"kind": "XRB", "limits": "CO_mass > 4"}
+TARGET = {"kind": "XRB", "limits": "CO_state == 'BH'"}
 
 
 def new_ini(target=TARGET, n=N, **settings):
@@ -379,7 +379,7 @@ def test_targets_see_the_rows_that_thinning_dropped(tracked):
     assert [e for e in rows["event"] if e] == [e for e in binary.event_history if e]
     dropped = min(set(phase["orbital_period"]) - set(binary.orbital_period_history))
     assert Target(limits=f"orbital_period == {dropped}")(rows)
-    assert not Target(limits="S1_log_R == 0")(rows)
+    assert not (rows["S1_log_R"] == 0).any()
 
 
 @pytest.mark.parametrize("radiated", [0.0, 0.05])

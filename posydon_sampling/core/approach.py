@@ -1,0 +1,47 @@
+"""How each binary passed an observed system, which the sampler learns to predict."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from posydon_tracks.common.arrays import Floats
+
+
+class Approach(NamedTuple):
+    """The part of each history that came nearest; NaN for a binary never of the right kind.
+
+    Attributes
+    ----------
+    log_duration : (k,) float
+        The natural logarithm of how many years that part lasts; 0 for an instant.
+    offsets : (k, n_measured) float
+        The mean over that time of each quantity less its measured value, in errors.
+    drifts : (k, n_measured) float
+        The standard deviation of each offset over that time; negative for one that falls.
+    misses : (k, n_measured) float
+        At the nearest moment, how far each quantity lies above (or, if negative, below) the
+        range of a match, in its own unit. All are 0 for a hit.
+    """
+
+    log_duration: Floats
+    offsets: Floats
+    drifts: Floats
+    misses: Floats
+
+    @staticmethod
+    def width(n_measured: int) -> int:
+        """Return how many numbers `packed` has for each binary."""
+        return 1 + 3 * n_measured
+
+    def packed(self) -> Floats:
+        """Return the array that a `Verdict` and a `Record` carry for one target, (k, width)."""
+        by_quantity = np.stack(self[1:], axis=2).reshape(len(self.offsets), -1)
+        return np.column_stack([self.log_duration, by_quantity])
+
+    @classmethod
+    def unpack(cls, packed: Floats, n_measured: int | None = None) -> "Approach":
+        """Undo `packed`, leaving out what pads the array to the width of another target."""
+        if n_measured is None:
+            n_measured = int(np.isfinite(packed).any(axis=0).sum()) // 3
+        end = cls.width(n_measured)
+        return cls(packed[..., 0], *(packed[..., first:end:3] for first in (1, 2, 3)))

@@ -22,6 +22,7 @@ from posydon_sampling.run.joint_sampler import JointSampler
 from posydon_sampling.run.run import run_metallicities
 from posydon_sampling.run.simulator import summary_type_of
 from posydon_tracks.ini import IniFile
+from posydon_tracks.ini.enable import enable_tracks
 from posydon_tracks.plots.style import figure_file
 
 ALPHA = "step_CE.common_envelope_efficiency"
@@ -136,6 +137,7 @@ def in_posydon(default: Path, folder: Path, n: int, target: str) -> None:
         ini = IniFile.read(default)
         ini.set(OPTIONS_SECTION, "number_of_binaries", n)
         ini.set(OPTIONS_SECTION, "entropy", next(seeds))
+        enable_tracks(ini)
         enable_sampling(ini, target, variants=variants)
         return timed_run(ini, folder / name)
 

@@ -102,7 +102,7 @@ class Model:
         self.contents.require_all_histories(within_target)
         [verdict] = SavedHistories.read(path, self.contents.oneline.index, targets).verdicts
         if isinstance(verdict, InputError):
-            raise InputError(f"The histories in {path} cannot tell a {targets.names[0]}. {verdict}")
+            raise InputError(f"{path} cannot be searched for {targets.names[0]}. {verdict}")
         return verdict.hits[:, 0]
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from posydon_sampling.targets import Targets, Verdict
 from posydon_tracks.analysis.chunks import Chunk, read_chunks
-from posydon_tracks.analysis.columns import STARS
+from posydon_tracks.analysis.columns import SCALARS, STARS
 from posydon_tracks.common.arrays import Floats
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.files import PathLike
@@ -61,10 +61,11 @@ class SavedHistories:
         return saved
 
     def _add(self, chunk: Chunk, places: NDArray[np.intp], each: list[Targets]) -> None:
+        with_oneline = chunk.alike(chunk.__getitem__, [*chunk.names, *SCALARS])
         for number, (target, verdict) in enumerate(zip(each, self.verdicts, strict=True)):
             if isinstance(verdict, Verdict):
                 try:
-                    found = target.judge_many(chunk, chunk.binary, len(places))
+                    found = target.judge_many(with_oneline, chunk.binary, len(places))
                 except InputError as error:
                     self.verdicts[number] = error
                     continue

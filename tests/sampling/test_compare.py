@@ -127,7 +127,9 @@ def plain_file(path, seed, lightest, metallicity=1.0, n=400):
     first = births(n, seed=seed).assign(**{k: v for k, v in BIRTH.items() if k not in births(1)})
     last = first.assign(time=1e7, S1_state=np.where(first["S1_mass"] > lightest, "BH", "WD"))
     rows = pd.concat([first, last]).sort_index(kind="stable").rename_axis("binary_index")
-    population_file.write_population(path, [rows], {"FAILED": 0, "metallicity": metallicity})
+    kicks = np.where(first["S1_mass"] > 30, 10.0, 200.0)
+    oneline = {"FAILED": 0, "metallicity": metallicity, "S1_natal_kick_velocity": kicks}
+    population_file.write_population(path, [rows], oneline)
     return (first["S1_mass"] > lightest).sum() / first.eval("S1_mass + S2_mass").sum()
 
 
@@ -143,6 +145,13 @@ def test_plain_files_are_judged_by_their_histories(tmp_path):
     assert table["ratio_error"][1] < 0.7 * table["ratio_error"][2]
     formed = compare(paths, "XRB", per="formed")
     assert (formed["rate"] / table["rate"]).between(0.1, 0.4).all()
+
+
+def test_a_target_can_read_the_oneline_table(tmp_path):
+    paths = [tmp_path / "a.h5", tmp_path / "b.h5"]
+    _, heavy = map(plain_file, paths, (1, 1), (15, 30))
+    table = compare(paths, {"kind": "XRB", "limits": "S1_natal_kick_velocity < 100"})
+    assert list(table["rate"]) == pytest.approx([heavy, heavy])
 
 
 def test_models_are_compared_at_each_metallicity_and_else_the_metallicities(tmp_path):

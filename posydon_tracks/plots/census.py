@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -79,7 +79,9 @@ def _without_totals_along(table: pd.DataFrame, along: Sequence[str]) -> pd.DataF
     for name in along if "is_total" in table else ():
         start, end = table[_first(table, name)], table.get(f"{name}_max")
         is_whole = start.isna() if end is None else (start == start.min()) & (end == end.max())
-        if not is_whole.all():
+        if end is not None and end.nunique() == 1:  # A cumulative count starts with its total.
+            table = table.drop_duplicates(table.columns[: table.columns.get_loc("is_total")])
+        elif not is_whole.all():
             table = table[~(is_whole & table["is_total"])]
     return table
 
@@ -137,13 +139,15 @@ def _draw_curves(ax: Axes, table: pd.DataFrame, x: str, keys: list[str], ys: lis
         arms = [(value - low)[alone], (high - value)[alone]]
         ax.errorbar(places[alone], value[alone], np.clip(arms, 0, None), fmt=".", color=colour)
     ax.margins(x=0)
+    if not is_points and np.isfinite(edges := _places(table, x)).all():
+        ax.set_xlim(edges.min(), edges.max())
     _dress(ax, "x", x, _places(table, x).ravel())
     _scale_counts(ax, "y", table, ys)
     if ax.get_legend_handles_labels()[1]:
         ax.legend(frameon=False, fontsize="small")
 
 
-def _scale_counts(ax: Axes, side: str, table: pd.DataFrame, ys: list[str]) -> None:
+def _scale_counts(ax: Axes, side: Literal["x", "y"], table: pd.DataFrame, ys: list[str]) -> None:
     """Show all values, though a few very wide intervals may then be cut."""
     seen = table[table[ys[0]] > 0]
     if ys[0] == "fraction" or seen.empty:
@@ -156,6 +160,7 @@ def _scale_counts(ax: Axes, side: str, table: pd.DataFrame, ys: list[str]) -> No
         ax.set(**{f"{side}scale": "log", f"{side}lim": limits})
     else:
         ax.set(**{f"{side}lim": (0, min(1.05 * high.max(), 3 * most))})
+        ax.ticklabel_format(axis=side, scilimits=(-2, 4), useMathText=True)
 
 
 def _draw_points(ax: Axes, table: pd.DataFrame, keys: list[str], ys: list[str]) -> None:
@@ -166,6 +171,7 @@ def _draw_points(ax: Axes, table: pd.DataFrame, keys: list[str], ys: list[str]) 
     ax.errorbar(value[seen], place[seen], xerr=arms, fmt="o", color=COLOURS[0])
     ax.plot(high[~seen], place[~seen], "<", color=COLOURS[0])
     ax.set_yticks(place, [_name(keys, row) for row in table[keys].to_numpy()], fontsize="small")
+    ax.set_ylim(-0.5, len(table) - 0.5)
     _scale_counts(ax, "x", table, ys)
 
 

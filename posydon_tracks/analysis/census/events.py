@@ -54,9 +54,10 @@ def find_events(chunk: Chunk, counted: Mask, star: int) -> Events:
     """
     event = chunk["event"]
     own = [name for name in _COUNTED if name.endswith("2") == (star == 2)]
-    # POSYDON repeats a merger on the rows after it, and a collapse on a track's rows before it.
-    opens = run_starts(event.codes) | chunk.is_first
-    once = np.where(event.isin(_STELLAR_MERGERS), opens, np.roll(opens, -1))
+    # POSYDON repeats a merger on later rows, and a collapse on a track's rows before it.
+    once = np.roll(run_starts(event.codes) | chunk.is_first, -1)
+    mergers = np.flatnonzero(event.isin(_STELLAR_MERGERS))
+    once[mergers] = run_starts(chunk.binary[mergers])
     row = np.flatnonzero(event.isin(own) & once & counted[chunk.binary])
     after = np.where(chunk.is_last[row], row, row + 1)
     # Nobody knows how a collapse ends on which POSYDON failed.

@@ -21,12 +21,12 @@ def two_collapses():
 
 
 def merger():
-    """As in POSYDON, the merger's event stands again on the next step's row."""
+    """As in POSYDON, the merger's event stands again at the end of the next step."""
     envelope = {"step_names": "step_HMS_HMS", "time": 3e6, "event": "oCE1", "state": "RLO1"}
     merged = {"step_names": "step_CE", "state": "merged", "event": "oMerging1"}
     later = {"step_names": "step_merged", "time": 9e6, "S2_state": "massless_remnant"}
     white_dwarf = {"step_names": "step_SN", "S1_state": "WD"}
-    rows = [later | {"time": 4e6, "event": "oMerging1"}, later | {"event": "CC1"}]
+    rows = [later | {"time": 4e6}, later | {"event": "oMerging1"}, later | {"event": "CC1"}]
     return history(envelope, merged, *rows, white_dwarf, END, index=1)
 
 
@@ -108,6 +108,10 @@ def test_pictures_show_bands_maps_and_intervals():
     assert ax.lines[0].get_xydata().ravel() == pytest.approx([4, 5e6, 5, 5e6, 5, 5e6, 6, 5e6])
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert (band.min(), band.max()) == pytest.approx((table["low"][0], table["high"][0]))
+    above = {"bins": {"S1_log_L": [4, 5, 6]}, "cumulative": "S1_log_L", "by": "S2_state"}
+    table = count(life, totals=["S2_state", "S1_log_L"], **above)
+    curves = [line.get_ydata() for line in plot_census(table, Figure().subplots()).lines]
+    assert [list(one) for one in curves if len(one)] == [pytest.approx([1e7, 5e6])] * 2
     bins = {"S1_log_R": [1, 1.5, 2], "S1_log_L": [4, 4.5, 6]}
     mesh = plot_census(count(life, bins=bins), Figure().subplots()).collections[0]
     assert mesh.get_array().filled(0).ravel() == pytest.approx([2.5e6, 0, 2.5e6, 5e6])

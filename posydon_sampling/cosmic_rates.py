@@ -14,7 +14,12 @@ from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.files import PathLike
 from posydon_tracks.common.populations.contents import read_contents
 from posydon_tracks.common.ratios import correlation, fraction
-from posydon_tracks.common.weighted_sum import Estimate, WeightedSums, weight_of_unseen
+from posydon_tracks.common.weighted_sum import (
+    Estimate,
+    WeightedSums,
+    warn_of_few_binaries,
+    weight_of_unseen,
+)
 
 Indices = NDArray[np.intp]
 Places = Callable[[slice, Floats], Indices]
@@ -170,6 +175,7 @@ class CosmicEvents:
         table = self._groups(by)[1].merge(bins, how="cross").assign(**numbers)
         table = table.rename(columns={"value": "rate"})
         table.attrs.update(unit=unit, column=column, by=list(by))
+        warn_of_few_binaries(table["effective_binaries"])
         return table
 
 

@@ -3,6 +3,7 @@
 Each binary is one draw, and adds its weight times an amount: 1 for a count, or a duration.
 """
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaincinv
 
 from posydon_tracks.common.arrays import Floats
+
+logger = logging.getLogger(__name__)
 
 TAIL = 0.025
 """The chance that each end of a 95% interval leaves out."""
@@ -185,6 +188,14 @@ def effective_size(weights: Floats) -> float:
         return 0.0
     relative = weights / weights.max()
     return float(relative.sum() ** 2 / (relative**2).sum())
+
+
+def warn_of_few_binaries(effective_binaries: ArrayLike) -> None:
+    """Warn if some of a table's sums, other than the empty ones, rest on few binaries."""
+    effective = np.asarray(effective_binaries)
+    if n_few := np.sum((effective > 0) & (effective < FEWEST_EFFECTIVE)):
+        message = "%d of the %d counts are worth fewer than %d binaries: quote `low` and `high`."
+        logger.warning(message, n_few, np.sum(effective > 0), FEWEST_EFFECTIVE)
 
 
 def _upper_arm(variances: Floats, unseen: Floats, tail: float) -> Floats:

@@ -99,3 +99,8 @@ def test_a_picture_shows_each_part_per_unit_width_with_its_band():
     assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == total["high"][0] / 5
     with pytest.raises(InputError, match="rate_density"):
         plot_rates(MASSES)
+
+
+def test_rates_from_few_binaries_come_with_a_warning(caplog):
+    events(MASSES).histogram("chirp_mass", [1, 2, 10, 20])
+    assert "2 of the 2 counts are worth fewer than 30" in caplog.text

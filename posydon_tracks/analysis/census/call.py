@@ -33,7 +33,7 @@ from posydon_tracks.common.checks import require_flag, require_known, require_nu
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.files import PathLike
 from posydon_tracks.common.physics.birth import ALL_STARS
-from posydon_tracks.common.weighted_sum import FEWEST_EFFECTIVE
+from posydon_tracks.common.weighted_sum import warn_of_few_binaries
 
 logger = logging.getLogger(__name__)
 
@@ -279,9 +279,6 @@ def _warn(table: pd.DataFrame) -> None:
             "birth; they count until then.",
             100 * share,
         )
-    effective = table["effective_binaries"][table["number"] > 0]
-    if effective.empty:
+    if not table["number"].any():
         logger.warning("Nothing was counted%s.", ": `high` is the limit" if len(table) else "")
-    elif n_few := (effective < FEWEST_EFFECTIVE).sum():
-        message = "%d of the %d counts are worth fewer than %d binaries: quote `low` and `high`."
-        logger.warning(message, n_few, len(effective), FEWEST_EFFECTIVE)
+    warn_of_few_binaries(table["effective_binaries"])

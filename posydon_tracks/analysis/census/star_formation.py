@@ -21,7 +21,8 @@ _ROUNDING = 1e-9
 _COLUMNS = ("age", "age_min", "age_max", "rate", "metallicity")
 _LAYOUT = (
     "It needs the columns age_min, age_max and rate, or age and rate for a curve; metallicity is "
-    "optional. Ages are in years before the present, rates in Msun/yr, metallicities in Zsun."
+    "optional. Ages are in years before the present, rates in Msun/yr, metallicities in Zsun. "
+    "In a file, the names stand on the first line that has no # before it."
 )
 
 
@@ -66,7 +67,7 @@ def _windows(ranges: pd.DataFrame) -> Windows:
 
 def _numbers(given: pd.DataFrame, what: str) -> pd.DataFrame:
     """Return the columns that are used, as numbers."""
-    names = pd.Index([str(name).strip().casefold() for name in given.columns], dtype=object)
+    names = pd.Index(["_".join(str(name).casefold().split()) for name in given.columns], object)
     names = names.where(names != "sfr", "rate")
     used = sorted(name for name in names if name in _COLUMNS and name != "metallicity")
     if used not in (["age", "rate"], ["age_max", "age_min", "rate"]) or (

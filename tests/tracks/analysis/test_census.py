@@ -168,7 +168,8 @@ def test_a_table_of_star_formation_combines_metallicities(two_metallicities, tmp
         [(0, 6e6, 2.0, 0.8), (6e6, 1e8, 1.0, 1.0), (0, 1.5e7, 4.0, 0.1)],
         columns=["age_min", "age_max", "rate", "metallicity"],
     )
-    formed.to_csv(tmp_path / "formed.csv", sep=";", index=False)
+    header = ["Age min", "Age max", "SFR", "metallicity"]
+    formed.to_csv(tmp_path / "formed.csv", sep=";", index=False, header=header)
     options = {"per": "simulated", "star_formation": tmp_path / "formed.csv"}
     expected = np.array([4 * 5e6, 2 * 1e6 + 4e6]) / 40
     table = census(two_metallicities, "S1_log_L > 5", **options)

@@ -11,7 +11,7 @@ from posydon_sampling.core.proposals.base import Proposal, SamplingMethod
 from posydon_sampling.core.proposals.forecast import forecast_efficiency
 from posydon_sampling.core.proposals.gaussian_basis import Heights
 from posydon_sampling.core.proposals.mean_square import MeanSquare
-from posydon_sampling.core.proposals.training_sets import training_sets
+from posydon_sampling.core.proposals.training_sets import TrainingSet, training_sets
 from posydon_sampling.core.record import Record
 from posydon_tracks.common.arrays import Floats
 
@@ -31,16 +31,21 @@ class Adaptive(SamplingMethod):
             known = known[~known.stale] if known.stale.any() else known
         regions, portions = [], []
         for target in range(n_targets):
-            found = [
-                Region(MeanSquare(training, self.n_dim - self.n_optional, rng), self, rng)
-                for training in training_sets(known, target)
-            ]
+            found = [self._regions(training, rng) for training in training_sets(known, target)]
             if found:
-                learnt = 1 - self._defence(found[-1], n_fresh)
+                learnt = 1 - self._defence(found[-1][0], n_fresh)
                 emphasis = np.r_[max(len(found) - 1, 1), np.ones(len(found) - 1)]
-                regions += found
-                portions += list(learnt / n_targets * emphasis / emphasis.sum())
+                parts = learnt / n_targets * emphasis / emphasis.sum()
+                for fits, part in zip(found, parts, strict=True):
+                    regions += fits
+                    portions += len(fits) * [part / len(fits)]
         return DefensiveMixture(regions, portions, self.n_dim).draw if regions else self.prior
+
+    def _regions(self, training: TrainingSet, rng: np.random.Generator) -> list["Region"]:
+        """Fit a training set; more than once for rare bins, whose few hits leave much to chance."""
+        n_fits = tuning.FITS if training.importance and not training.narrow else 1
+        n_steered = self.n_dim - self.n_optional
+        return [Region(MeanSquare(training, n_steered, rng), self, rng) for _ in range(n_fits)]
 
     def _defence(self, region: "Region", n_fresh: int) -> float:
         """Return the share of prior draws that is best if a rate of about 1/n is still unseen."""
@@ -62,7 +67,7 @@ class Region:
                 tuning.PILOT_CANDIDATES, rng
             )
             exponents = model.basis.exponents(points)
-            parts = model.basis.densities(exponents)
+            parts = model.basis.densities(points, exponents)
             cover = tuning.UNIFORM_CANDIDATES + (1 - tuning.UNIFORM_CANDIDATES) * (
                 parts @ self.mixture
             )
@@ -76,7 +81,7 @@ class Region:
     def densities(self, points: Floats) -> tuple[Floats, Heights]:
         """Return the wanted density, normalised roughly, and that of the mixture, exactly."""
         exponents = self.model.basis.exponents(points)
-        parts = self.model.basis.densities(exponents)
+        parts = self.model.basis.densities(points, exponents)
         return self._score(points, exponents) / self.total, parts @ self.mixture.astype(np.float32)
 
     def _score(self, points: Floats, exponents: Heights) -> Floats:

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from posydon_sampling.core.picking import subsample
 from posydon_sampling.core.proposals import tuning
+from posydon_sampling.core.proposals.stretch import Stretch
 from posydon_tracks.common.arrays import Floats
 
 Heights = NDArray[np.float32]
@@ -25,12 +26,20 @@ class GaussianBasis:
     covariances : (m, d, d) float
     scales : (m,) float
         By how much each may be expected to change the log odds of a hit.
+    stretch : Stretch, optional
+        Of the `columns`. The centres and covariances are in its coordinates.
     """
 
     def __init__(
-        self, columns: NDArray[np.intp], centres: Floats, covariances: Floats, scales: Floats
+        self,
+        columns: NDArray[np.intp],
+        centres: Floats,
+        covariances: Floats,
+        scales: Floats,
+        stretch: Stretch | None = None,
     ) -> None:
         self.columns, self.centres, self.scales = columns, centres, scales
+        self._stretch = stretch
         self.broadest = np.flatnonzero(scales != tuning.LONE_SCALE)[
             : sum(tuning.CLUSTER_COUNTS[:2])
         ]
@@ -64,10 +73,13 @@ class GaussianBasis:
 
         The hits found where draws were thinnest get a round Gaussian each, since they may be the
         first sign of a new channel. With an `emphasis`, (k,), the Gaussians follow the hits that
-        have the most, and some vary along one dimension alone.
+        have the most, on stretched axes, and some vary along one dimension alone.
         """
         hits, n_dim = hits[:, columns], len(columns)
         volume = spacing**n_dim * (1.0 if emphasis is None else emphasis)
+        stretch = None if emphasis is None or narrow else Stretch.towards(hits, np.sqrt(volume))
+        if stretch:
+            hits, spacing = stretch(hits), spacing * stretch.jacobian(hits) ** (1 / n_dim)
         lone, _ = subsample(
             volume**2, tuning.LONE_HITS_IF_NARROW if narrow else tuning.LONE_HITS, rng
         )
@@ -84,7 +96,7 @@ class GaussianBasis:
             )
             centres.append(means)
             covariances.append(tuning.WIDENING**2 * spreads)
-        for column in range(n_dim if emphasis is not None and not narrow else 0):
+        for column in range(n_dim if stretch else 0):
             count = min(tuning.SLABS, 1 + len(hits) // tuning.HITS_PER_CLUSTER)
             means, spreads = _slabs(hits, spacing, column, subsample(volume, count, rng)[0])
             centres.append(means)
@@ -96,7 +108,9 @@ class GaussianBasis:
         )
         scales[: len(lone)] = tuning.LONE_SCALE
         floor = tuning.NARROWEST**2 * np.eye(n_dim)
-        return cls(columns, np.concatenate(centres), np.concatenate(covariances) + floor, scales)
+        return cls(
+            columns, np.concatenate(centres), np.concatenate(covariances) + floor, scales, stretch
+        )
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -104,18 +118,24 @@ class GaussianBasis:
     def exponents(self, points: Floats) -> Heights:
         """Return the logarithm of each Gaussian, (k, m), at `points`, (k, n_dim)."""
         points, (first, second) = points[:, self.columns], self._pairs
+        if self._stretch:
+            points = self._stretch(points)
         terms = np.column_stack(
             [points[:, first] * points[:, second], points, np.ones(len(points))]
         )
         return (terms @ self._quadratic).astype(np.float32)
 
-    def densities(self, exponents: Heights) -> Heights:
-        """Return the density of each narrowed Gaussian, (k, m), given its `exponents`."""
-        return heights(exponents * np.float32(tuning.NARROWING**2) + self._log_peaks)
+    def densities(self, points: Floats, exponents: Heights) -> Heights:
+        """Return the density of each narrowed Gaussian, (k, m), given its `exponents` there."""
+        densities = heights(exponents * np.float32(tuning.NARROWING**2) + self._log_peaks)
+        if self._stretch:
+            densities *= self._stretch.jacobian(points[:, self.columns]).astype(np.float32)[:, None]
+        return densities
 
     def place(self, which: NDArray[np.intp], quantiles: Floats) -> Floats:
         """Turn uniform `quantiles`, (k, d), into draws from the narrowed Gaussians `which`."""
-        return self.centres[which] + np.einsum("kij,kj->ki", self._roots[which], ndtri(quantiles))
+        points = self.centres[which] + np.einsum("kij,kj->ki", self._roots[which], ndtri(quantiles))
+        return self._stretch.undo(points) if self._stretch else points
 
 
 def heights(exponents: Heights) -> Heights:
@@ -132,7 +152,7 @@ def _slabs(
     what one channel shows of that to the channels that have no hit yet.
     """
     own, n_dim = hits[:, [column]], hits.shape[1]
-    means, spreads = _clusters(own, spacing, own[starts], narrow=False)
+    means, spreads = _clusters(own, tuning.SLAB_BLUR * spacing, own[starts], narrow=False)
     centres = np.full((len(means), n_dim), 0.5)
     covariances = np.tile(tuning.SLAB_LENGTH**2 * np.eye(n_dim), (len(means), 1, 1))
     centres[:, column] = means[:, 0]

@@ -1,4 +1,4 @@
-"""Every constant of the adaptive method. ``docs/sampling-method.md`` has the equations.
+"""Every constant of the adaptive method. ``docs/methods/sampling.md`` has the equations.
 
 [tuned] ones were chosen by the errors on the six analytic and two frozen COSMIC targets of the
 benchmarks, and [narrow] ones on tiny boxes that only near misses lead to. [bins] ones were
@@ -25,9 +25,14 @@ LEVEL_RATIO, MOST_WIDER_REGIONS = 10.0, 3  # [narrow] in prior mass, from one re
 LEAST_IMPORTANCE = 0.15  # [bins] lesser hits are drawn as if they had this, for the total rate
 LEAST_RANGE = 1.5  # [derived] within this factor, steering by importance gains under 5%
 LEVEL_STEP, MOST_LEVEL_STEPS = 5.0, 3  # [bins] in importance, from one level to the next
-LEVEL_LOG_ODDS = -1.0  # [bins] that a hit far from all known ones gets to the next level
+LEVEL_LOG_ODDS = -2.0  # [bins] that a hit far from all known ones gets to the next level
 NEIGHBOUR_BIN = 0.4  # [bins] from 1 / 0.4**2 times rarer, a bin lends importance to the next
 SLABS, SLAB_LENGTH = 12, 2.0  # [bins] Gaussians along each dimension; their width in the others
+SLAB_BLUR = 0.5  # [bins] of the draws' spacing, which is finer along one dimension alone
+STRETCH = 0.4  # [bins] how far each axis is moved towards the quantiles of the hits
+MOST_PIECES, HITS_PER_PIECE = 12, 4  # [derived] cost and noise, of a stretched axis
+LEAST_PIECE = 0.01  # [derived] of an even piece; keeps the stretch finite if hits coincide
+FITS = 2  # [bins] mixed in one proposal
 
 # Dimensions
 ALWAYS_STEERED = 3  # [derived] two masses and the period

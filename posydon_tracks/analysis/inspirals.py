@@ -13,10 +13,11 @@ ORBIT = ("orbital_period", "separation", "eccentricity")
 NEEDED = ("S1_mass", "S2_mass", "orbital_period", "eccentricity")
 """The columns from which an inspiral follows."""
 
-# Two rows belong to one inspiral if Peters gives the time between them to this share of it, or to
-# the rounding of the merger time. A user's own step for compact pairs may well do something else.
+# Two rows belong to one inspiral if Peters gives the time between them, and the eccentricity, this
+# well. A user's own step for compact pairs may well do something else.
 _AGREEMENT = 0.02
-_ROUNDING = 1e-5
+# Of the merger time. POSYDON has two forms of Kepler's law, whose periods differ by 1.5e-4.
+_ROUNDING = 1e-3
 
 
 def is_compact_pair(histories: Histories, row: NDArray[np.intp]) -> Mask:
@@ -32,8 +33,13 @@ def follows_peters(histories: Histories, row: NDArray[np.intp], duration: Floats
         return np.zeros(len(row), dtype=bool)
     with np.errstate(divide="ignore", invalid="ignore"):
         whole = merger_time(*(histories[name][row - 1] for name in NEEDED))
-        needed = whole * (1 - _time_left(histories, row))
-    return np.abs(needed - duration) <= _AGREEMENT * duration + _ROUNDING * whole
+        time_left, eccentricity = _time_left(histories, row), histories["eccentricity"]
+        miss = np.abs(orbit_at(eccentricity[row - 1], time_left)[1] - eccentricity[row])
+    on_time = (
+        np.abs(whole * (1 - time_left) - duration) <= _AGREEMENT * duration + _ROUNDING * whole
+    )
+    # POSYDON calls every orbit circular at contact.
+    return on_time & ((miss <= _AGREEMENT) | histories.is_one_of("state", ["contact"])[row])
 
 
 def orbit_within(

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from posydon_tracks.analysis.chunks import binary_indices
-from posydon_tracks.analysis.intervals import INSTANT
+from posydon_tracks.analysis.intervals import INSTANT, Intervals
 from posydon_tracks.analysis.rows import Histories
 from posydon_tracks.analysis.time_series import TimeSeries
 from posydon_tracks.common.checks import require_known
@@ -70,8 +70,8 @@ def plot_time_series(
     stretch : bool
         Give each phase and each episode of transfer room on the age axis, however brief.
     """
-    held = _as_life(life).columns
-    names = [name for star in "12" if (name := f"S{star}_{column}") in held]
+    life = _through_inspirals(_as_life(life))
+    names = [name for star in "12" if (name := f"S{star}_{column}") in life]
     names = names or [f"S1_{column}" if f"S1_{column}" in COLUMNS else column]
     life = _as_life(life, *names)
     ax = axes(ax)
@@ -149,8 +149,25 @@ def _as_life(life: pd.DataFrame, *needed: str) -> pd.DataFrame:
         life = life.assign(step_names="track", resolved=True)
     elif "resolved" not in life:
         life = TimeSeries(life).life(index[0])
-    rows = Histories(lambda name: life[name].to_numpy(), life, np.zeros(len(life), np.intp))
+    rows = _histories(life)
     return life.assign(**{name: rows[name] for name in ("age", "lg_mtransfer_rate", *needed)})
+
+
+def _histories(life: pd.DataFrame) -> Histories:
+    return Histories(lambda name: life[name].to_numpy(), life, np.zeros(len(life), np.intp))
+
+
+def _through_inspirals(life: pd.DataFrame) -> pd.DataFrame:
+    """Add rows to each inspiral, so that straight lines between them follow its curve."""
+    if not {"state", "S1_state", "S2_state"} <= {*life}:
+        return life
+    intervals = Intervals(_histories(life))
+    pieces = intervals.straight_pieces()
+    pieces = pieces[pieces.start > 0]
+    inside, ends = intervals.at(pieces.which, pieces.start), intervals.row[pieces.which]
+    added = life.iloc[ends].assign(**{name: inside[name] for name in life.select_dtypes(float)})
+    order = np.argsort(np.r_[ends, np.arange(len(life))], kind="stable")
+    return pd.concat([added, life]).iloc[order] if len(added) else life
 
 
 def _flows(life: pd.DataFrame) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy.integrate import solve_ivp
 
 from posydon_tracks import InputError, TimeSeries
@@ -10,6 +11,7 @@ from posydon_tracks.analysis.intervals import Intervals
 from posydon_tracks.analysis.rows import Histories
 from posydon_tracks.common.physics import constants as const
 from posydon_tracks.common.physics.inspiral import merger_time
+from posydon_tracks.plots import plot_time_series
 from tests.tracks.histories import END, history
 
 M1, M2, FORMED = 1.44, 1.39, 2e7
@@ -57,6 +59,13 @@ def test_time_below_a_period(period, eccentricity, with_rows):
         assert found == pytest.approx(exact(CONTACT)[0] - exact(limit)[0], rel=1e-3)
 
 
+def test_time_above_a_gravitational_wave_frequency():
+    table, exact = inspiral(5.0, 0.95)
+    period = 2 / 1e-3 / const.DAY
+    found = TimeSeries(table).time_spent("gw_frequency > 1e-3")["duration"].item()
+    assert found == pytest.approx(exact(CONTACT)[0] - exact(period)[0], rel=1e-3)
+
+
 def test_narrow_window_and_function_near_the_merger():
     table, exact = inspiral(0.323, 0.617)
     truth = exact(0.9e-4)[0] - exact(1.1e-4)[0]
@@ -82,17 +91,31 @@ def test_snapshot_and_episode(last):
     assert episode["orbital_period_end"] == last
 
 
+def test_the_picture_of_a_life_follows_the_curve():
+    table, exact = inspiral(0.323, 0.617)
+    ax = plot_time_series(TimeSeries(table).life(0), "gw_frequency", Figure().subplots(), False)
+    megayears, frequency = ax.lines[0].get_data()
+    found = np.interp(exact(0.1023)[0] / 1e6, megayears, frequency)
+    assert found == pytest.approx(2 / (0.1023 * const.DAY), rel=1e-3)
+
+
 def test_hulse_taylor_pulsar_merges_in_301_myr():
     assert merger_time(1.438, 1.390, 0.322997, 0.617134) == pytest.approx(3.01e8, rel=3e-3)
 
 
-def test_wide_pair_keeps_its_orbit():
-    table, _ = inspiral(1e4, 0.3)
+@pytest.mark.parametrize(
+    ("period", "eccentricity", "status"),
+    [(1e4, 0.3, "evolving"), (1.00015e4, 0.3, "evolving"), (1e4, 0.0, "unresolved")],
+)
+def test_wide_pair_keeps_its_orbit(period, eccentricity, status):
+    table, _ = inspiral(1e4, 0.3, last=5e3)
     table.iloc[2:, table.columns.get_indexer(["time", "orbital_period", "eccentricity"])] = (
-        1e10, 1e4, 0.3,
+        1e10, period, eccentricity,
     )  # fmt: skip
     row = TimeSeries(table).at_age(5e9).iloc[0]
-    assert (row["status"], row["orbital_period"], row["eccentricity"]) == ("evolving", 1e4, 0.3)
+    assert row["status"] == status
+    if status == "evolving":
+        assert (row["orbital_period"], row["eccentricity"]) == pytest.approx((1e4, 0.3), rel=1e-4)
 
 
 def test_other_physics_is_not_taken_for_an_inspiral():

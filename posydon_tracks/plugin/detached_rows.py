@@ -10,10 +10,9 @@ from posydon.binary_evol.DT.step_detached import detached_step
 from posydon.binary_evol.DT.step_isolated import IsolatedStep
 
 from posydon_tracks.analysis.inspirals import ORBIT
-from posydon_tracks.common.arrays import Columns, Floats
-from posydon_tracks.common.physics.accretion import eddington_rate, wind_capture_rate
+from posydon_tracks.common.arrays import Floats
 from posydon_tracks.common.physics.columns import OFF
-from posydon_tracks.common.physics.states import COMPACT
+from posydon_tracks.common.physics.states import COMPACT, NOT_LIVING
 from posydon_tracks.ini.step_options import TRACK_DEFAULTS, check_tolerance
 from posydon_tracks.interpolation.tracks.cut import TICK
 from posydon_tracks.interpolation.tracks.thinning import rows_to_keep
@@ -32,7 +31,6 @@ _ALSO_FOLLOWED = (
     *((f"S{star}_lg_wind_mdot", 1.0) for star in (1, 2)),
     *((f"S{star}_surf_avg_omega_div_omega_crit", 0.4) for star in (1, 2)),
 )
-_WIND_COLUMNS = ("log_R", "log_L", "lg_wind_mdot", "surface_h1")
 
 
 class DetachedRows:
@@ -73,8 +71,10 @@ class DetachedRows:
         entry = history.current_row(binary)
         rows = self._rows_at(binary, times)
         for star in (1, 2):
-            if entry[f"S{star}_state"] in COMPACT and f"S{3 - star}_mass" in rows:
-                rows[f"S{star}_lg_mdot"] = _lg_accretion_rate(rows, entry, star)
+            if entry[f"S{star}_state"] in COMPACT and entry[f"S{3 - star}_state"] not in NOT_LIVING:
+                # Averaged over the orbit, where POSYDON would draw an orbital phase for each row.
+                rows[f"S{star}_mass"] = np.full(len(times), float(entry[f"S{star}_mass"]))
+                rows[f"S{star}_lg_mdot"] = np.fmax(history.lg_accretion_rate(rows, star), OFF)
 
         numbers = [name for name, row in rows.items() if row.dtype == float and row.ndim == 1]
         columns = list(dict.fromkeys(["time", *numbers]))
@@ -160,13 +160,3 @@ def _divide(starts: Floats, ends: Floats, parts: int) -> Floats:
 def _states_at(star: Any, times: Floats) -> np.ndarray:
     rows = {f"S1_{name}": values for name, values in star.interp1d(times).items()}
     return star_states(rows, 1, star.state)
-
-
-def _lg_accretion_rate(rows: Columns, entry: history.Row, star: int) -> Floats:
-    """Average over the orbit, where POSYDON would draw an orbital phase for each row."""
-    state, mass = entry[f"S{star}_state"], entry[f"S{star}_mass"]
-    donor = [rows[f"S{3 - star}_{name}"] for name in _WIND_COLUMNS]
-    orbit = rows[f"S{3 - star}_mass"], rows["separation"], rows["eccentricity"]
-    captured = wind_capture_rate(mass, *orbit, *donor)
-    accreted = np.minimum(captured, eddington_rate(state, mass, donor[-1]))
-    return np.log10(np.fmax(accreted, 10**OFF))

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from posydon_sampling.replays.replay import ReplayPlan
 from posydon_sampling.run.population_file import write_population
@@ -13,17 +14,17 @@ from posydon_tracks.plugin.host import require_posydon
 
 logger = logging.getLogger(__name__)
 
-DETACHED_ROWS = 100
-
 
 def replay(
     population: PathLike,
     indices: Sequence[int] | None = None,
     output: PathLike | None = None,
     ini: PathLike | None = None,
-    detached_rows: int = DETACHED_ROWS,
+    detached_rows: int | None = None,
     workers: int = 1,
     overwrite: bool = False,
+    target: Any = None,
+    tolerance: float | None = None,
 ) -> Path:
     """Evolve binaries again, with the same kicks and end state, into a new population file.
 
@@ -33,19 +34,26 @@ def replay(
     Parameters
     ----------
     population : path
-        Written by `run_population`, under the ini hook, or by ``export_selection``.
+        Written by a stock POSYDON job, by `run_population`, under the ini hook, or by
+        ``export_selection`` from any of these.
     indices : sequence of int, optional
-        Binary indices in that file, by default the hits. The new file keeps them, and the weights.
+        Binary indices in that file, by default the hits, or all binaries of a stock file. The new
+        file keeps the indices and the weights per solar mass.
     output : path, optional
         By default ``<name>_replay.h5`` in the current folder.
     ini : path, optional
         The run's ini file. By default the one saved in the population, or the one beside it.
-    detached_rows : int
-        Rows for each detached phase. Grid phases get every row of their track.
+    detached_rows : int, optional
+        Evenly spaced rows to add to each detached phase.
     workers : int
         Local processes.
     overwrite : bool
         Replace `output` if it exists.
+    target : str, dict or list, optional
+        In place of `indices`: the binaries whose saved rows meet a target, such as ``'XRB'``.
+    tolerance : float, optional
+        The ``track_tolerance`` of every phase. By default a stock file gets that of
+        ``posydon-tracks enable``, and a sampled file 0, which keeps every row.
 
     Returns
     -------
@@ -61,7 +69,7 @@ def replay(
     if output.suffix != ".h5":
         raise InputError(f"POSYDON opens only files that end in .h5, unlike {output}.")
     workers = require_whole(workers, "The number of workers", 1)
-    plan = ReplayPlan(source, indices, ini, detached_rows)
+    plan = ReplayPlan(source, indices, ini, detached_rows, target, tolerance)
     check_output(output, source, ini)
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Choose another name with -o, or add --overwrite.")

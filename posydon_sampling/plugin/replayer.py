@@ -1,142 +1,86 @@
-"""POSYDON evolving each binary as the run did, then densely along the same steps."""
+"""POSYDON evolving the binaries of a population again, with rows in every phase."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.lib.recfunctions import append_fields
-from posydon.binary_evol.binarystar import BINARYPROPERTIES, BinaryStar
+from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.simulationproperties import EvolveHooks
-from posydon.binary_evol.singlestar import STARPROPERTIES
 
 from posydon_sampling.core.record import Draws
 from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.simulator import PosydonSimulator
-from posydon_sampling.replays.replay import DENSE, DIFFERS
-from posydon_sampling.replays.replay_check import is_close, repeats, same_end
+from posydon_sampling.priors.stored import KICK_PARTS, stored_kicks
+from posydon_sampling.replays.replay_check import FLAGS, IS_STOCK, Flags, flags_of
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.simulator import Outcomes
+from posydon_tracks.common.physics.states import TIME_LIMIT_EVENTS
+from posydon_tracks.common.populations.tables import INITIAL_MASSES
 from posydon_tracks.ini import IniFile
-
-_END_STATES = ("state", "S1_state", "S2_state")
 
 
 class Replayer:
-    """An `Evolver` of the ``oneline`` `rows` of a population, which draws name by position."""
+    """An `Evolver` of the ``oneline`` `rows` of a population, which draws name by position.
+
+    `stock_grids` are the sections in which the run had POSYDON's own grid steps.
+    """
 
     def __init__(
-        self, original: IniFile, dense: IniFile, config: RunConfig, rows: pd.DataFrame
+        self, ini: IniFile, config: RunConfig, rows: pd.DataFrame, stock_grids: Sequence[str]
     ) -> None:
-        self._plain, self._dense = (
-            PosydonSimulator(original, config),
-            PosydonSimulator(dense, config),
-        )
-        self._rows = rows
+        self._simulator = PosydonSimulator(ini, config)
+        self._rows, self._stock_grids = rows, stock_grids
+        self._kicks = _StoredKicks(rows) if rows[IS_STOCK].all() else None
 
     def load(self) -> None:
-        self._plain.load()
-        self._dense.load(beside=self._plain)
-        recorder = _StepRecorder(self._plain.population.RNG)
-        self._plain.add_hook(recorder)
-        self._dense.add_hook(_StepRestorer(self._dense.population.RNG, recorder))
+        self._simulator.load()
+        if self._kicks:
+            self._simulator.add_hook(self._kicks)
 
     def simulate(self, draws: Draws) -> Outcomes:
         return Outcomes.join(list(map(self._replay, draws.points, draws.index)))
 
     def abandon(self, draws: Draws, reason: str) -> Outcomes:
         failed_before = bool(self._rows["FAILED"].iloc[draws.index[0]])
-        return _flagged(self._dense.abandon(draws, reason), not failed_before, dense=False)
+        flags = Flags(differs=not failed_before, dense=False, stopped=False)
+        return _flagged(self._simulator.abandon(draws, reason), flags)
 
     def _replay(self, point: np.ndarray, position: int) -> Outcomes:
         row = self._rows.iloc[position]
-        draw = point, row["sampling_index"], row["sampling_seed"]
-        plain = self._plain.evolve(*draw)
-        history = binary_rows(plain)
-        kicks = plain.star_1.natal_kick_velocity, plain.star_2.natal_kick_velocity
-        differs = plain.event != "FAILED" if row["FAILED"] else not repeats(history, kicks, row)
-        binary = self._dense.evolve(*draw)
-        if differs:
-            # Other digits make as good a binary; other states would change what the file counts.
-            dense = not row["sampling_complete"] or _ends_in_states_of(binary, row)
-        else:
-            # POSYDON's own step stops inside a grid on the nearest run, and a track elsewhere.
-            dense = binary.state == plain.state and same_end(binary_rows(binary), history)
-        binary = binary if dense else plain
+        if self._kicks:
+            self._kicks.position = position
+        binary = self._simulator.evolve(point, row["sampling_index"], row["sampling_seed"])
+        steps = zip(getattr(binary, "step_names", ()), binary.event_history, strict=False)
+        stopped = any(n in self._stock_grids and event in TIME_LIMIT_EVENTS for n, event in steps)
+        kicks = binary.star_1.natal_kick_velocity, binary.star_2.natal_kick_velocity
+        flags = flags_of(binary_rows(binary), kicks, binary.event == "FAILED", stopped, row)
         binary.index = position
-        return _flagged(self._dense.outcomes([binary]), differs, dense)
+        return _flagged(self._simulator.outcomes([binary]), flags)
 
 
-def _ends_in_states_of(binary: BinaryStar, row: pd.Series) -> bool:
-    now = binary.state, binary.star_1.state, binary.star_2.state
-    return all(
-        row.get(f"{name}_f", state) == state for name, state in zip(_END_STATES, now, strict=True)
-    )
-
-
-def _flagged(outcomes: Outcomes, differs: bool, dense: bool) -> Outcomes:
-    flags = [np.full(len(outcomes), flag, bool) for flag in (differs, dense)]
-    oneline = append_fields(outcomes.oneline, [DIFFERS, DENSE], flags, usemask=False)
+def _flagged(outcomes: Outcomes, flags: Flags) -> Outcomes:
+    columns = [np.full(len(outcomes), flag, bool) for flag in flags]
+    oneline = append_fields(outcomes.oneline, FLAGS, columns, usemask=False)
     return dataclasses.replace(outcomes, oneline=oneline)
 
 
-class _Snapshot(NamedTuple):
-    states: tuple[Any, ...]
-    numbers: list[float]
-    stream: Any
-    values: list[dict[str, Any]]
+class _StoredKicks(EvolveHooks):
+    """Gives a collapsing star the kick that it had in the row at `position`, if it had one."""
 
+    position = 0
 
-class _StepRecorder(EvolveHooks):
-    """Notes a binary's values and random stream before each step."""
-
-    def __init__(self, generator: np.random.Generator) -> None:
-        self._stream = generator.bit_generator
-        self.snapshots: list[_Snapshot] = []
-
-    def pre_evolve(self, binary: BinaryStar) -> BinaryStar:
-        self.snapshots = []
-        return binary
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self._kicks, self._masses = np.array(stored_kicks(rows)), rows[INITIAL_MASSES].to_numpy()
 
     def pre_step(self, binary: BinaryStar, step_name: str) -> BinaryStar:
-        values = [{name: getattr(part, name) for name in names} for part, names in _parts(binary)]
-        snapshot = _Snapshot(binary.get_total_state(), _numbers(binary), self._stream.state, values)
-        self.snapshots.append(snapshot)
+        if binary.event in ("CC1", "CC2"):
+            number = int(binary.event[-1]) - 1
+            star = (binary.star_1, binary.star_2)[number]
+            # A merger, before this collapse or after it, may swap the two stars.
+            if star.mass_history[0] != self._masses[self.position, number]:
+                number = 1 - number
+            for name, value in zip(KICK_PARTS, self._kicks[self.position, number], strict=True):
+                setattr(star, name, None if np.isnan(value) else float(value))
         return binary
-
-
-class _StepRestorer(EvolveHooks):
-    """Puts them back before each step, as long as the binary has come to the same place.
-
-    With extra detached rows POSYDON draws more random numbers, and ends a step on values that
-    differ in the last digits, which its matching to single-star tracks then magnifies.
-    """
-
-    def __init__(self, generator: np.random.Generator, recorder: _StepRecorder) -> None:
-        self._stream, self._recorder = generator.bit_generator, recorder
-
-    def pre_step(self, binary: BinaryStar, step_name: str) -> BinaryStar:
-        if not self._recorder.snapshots:
-            return binary
-        snapshot = self._recorder.snapshots.pop(0)
-        self._stream.state = snapshot.stream
-        same_states = binary.get_total_state() == snapshot.states
-        if same_states and is_close(_numbers(binary), snapshot.numbers).all():
-            for (part, _), values in zip(_parts(binary), snapshot.values, strict=True):
-                vars(part).update(values)
-        return binary
-
-    def post_step(self, binary: BinaryStar, step_name: str) -> BinaryStar:
-        # POSYDON names only the first of a step's rows.
-        if hasattr(binary, "step_names"):
-            binary.step_names = [name or step_name for name in binary.step_names]
-        return binary
-
-
-def _parts(binary: BinaryStar) -> list[tuple[Any, list[str]]]:
-    stars = binary.star_1, binary.star_2
-    return [(binary, BINARYPROPERTIES), *((star, STARPROPERTIES) for star in stars)]
-
-
-def _numbers(binary: BinaryStar) -> list[float]:
-    return [binary.time, binary.orbital_period, binary.star_1.mass, binary.star_2.mass]

@@ -29,7 +29,8 @@ def stored_births(path: PathLike, oneline: pd.DataFrame, by_period: bool) -> pd.
 
     The heavier star comes first, as it did before a merger or a failure swapped the two.
     """
-    first, second = oneline[INITIAL_MASSES].to_numpy(dtype=float).T
+    # A single star's companion is saved with a mass of 0.
+    first, second = oneline[INITIAL_MASSES].replace(0, np.nan).to_numpy(dtype=float).T
     births = oneline.filter(_ORBIT).rename(columns=lambda name: name.removesuffix("_i"))
     births = births.assign(S1_mass=np.fmax(first, second), S2_mass=np.minimum(first, second))
     mass = first + second

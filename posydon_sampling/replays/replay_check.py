@@ -1,7 +1,7 @@
 """How a replay knows that it repeated a binary."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,40 @@ from posydon_tracks.common.physics.states import CUT_SHORT
 
 COMPARED_NUMBERS = ("time", "S1_mass", "S2_mass", "orbital_period", "eccentricity")
 _COMPARED_STATES = ("S1_state", "S2_state")
-FINAL_WORDS = [f"{name}_f" for name in (*_COMPARED_STATES, "event")]
+_END_STATES = ("state", *_COMPARED_STATES)
+FINAL_WORDS = [f"{name}_f" for name in (*_END_STATES, "event")]
 KICKS = ("S1_natal_kick_velocity", "S2_natal_kick_velocity")
 _TOLERANCE = 1e-4  # Another kind of processor rounds differently.
+
+DIFFERS, DENSE, STOPPED = FLAGS = tuple(
+    f"sampling_replay_{name}" for name in ("differs", "dense", "stopped_in_grid")
+)
+"""The ``oneline`` columns that hold `Flags`."""
+IS_STOCK, KEEPS_STATES = "is_stock", "keeps_states"
+"""Further columns of the rows to replay. The second marks a binary that its fate has chosen."""
+
+
+class Flags(NamedTuple):
+    """How a binary's replay went. One that is not `dense` gets the rows that it has in the file."""
+
+    differs: bool
+    dense: bool
+    stopped: bool
+
+
+def flags_of(
+    history: Columns, kicks: Sequence[float | None], failed: bool, stopped: bool, row: pd.Series
+) -> Flags:
+    """Compare a binary with its `row`; `stopped` says that time ran out in a stock grid step."""
+    if stopped and not row.get("time_f", 0.0) > history["time"][-1] * (1 + _TOLERANCE):
+        # That step had ended on the grid's nearest run, and a sampled run's verdict rests on this.
+        return Flags(False, row[IS_STOCK] or not row[KEEPS_STATES], True)
+    differs = not (failed if row["FAILED"] else repeats(history, kicks, row))
+    # Other digits make as good a binary; other states would change what the file counts.
+    same_states = all(
+        row.get(f"{name}_f", history[name][-1]) == history[name][-1] for name in _END_STATES
+    )
+    return Flags(differs, not differs or same_states or not row[KEEPS_STATES], False)
 
 
 def repeats(history: Columns, kicks: Sequence[float | None], row: pd.Series) -> bool:
@@ -34,12 +65,6 @@ def repeats(history: Columns, kicks: Sequence[float | None], row: pd.Series) -> 
     # A merger after the cut may have swapped the two stars' whole histories.
     swapped = {swap_stars(name): value for name, value in last.items()}
     return not finished and _has_row(history, swapped, at_end=False)
-
-
-def same_end(history: Columns, other: Columns) -> bool:
-    """Say whether two histories end in the same state."""
-    last = {name: other[name][-1] for name in (*COMPARED_NUMBERS, *_COMPARED_STATES)}
-    return _has_row(history, last, at_end=True)
 
 
 def is_close(values: Any, others: Any) -> np.ndarray:

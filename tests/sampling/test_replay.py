@@ -35,7 +35,7 @@ def sampled(seed):
 class Echo:
     """Gives back the initial masses, and counts as complete if `HISTORY` repeats the row."""
 
-    def __init__(self, original, dense, config, rows):
+    def __init__(self, ini, config, rows, stock_grids):
         self.rows = rows
 
     def load(self):

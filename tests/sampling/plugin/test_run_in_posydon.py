@@ -27,7 +27,7 @@ from posydon_sampling.plugin.rows import binary_rows
 from posydon_sampling.plugin.run import run_population
 from posydon_sampling.plugin.simulator import PosydonSimulator
 from posydon_sampling.population import read_population
-from posydon_sampling.replays.replay import loads_only_own_code
+from posydon_sampling.replays.inis import loads_only_own_code
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.enable import enable_sampling
 from posydon_sampling.run.pruning import prunes

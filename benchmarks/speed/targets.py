@@ -44,6 +44,8 @@ def measure(args: Namespace) -> None:
         "limits": {"limits": ["chirp_mass > 10", "1 < orbital_period < 2", "delay_time < 1e9"]},
         "observed": {"kind": "XRB", "observed": {"CO_mass": (9, 1), "orbital_period": (5, 0.1)}},
         "function": {"function": is_wide},
+        "XLF": "XLF",
+        "DCO_masses": "DCO_masses",
     }
     for n, n_rows in [(1, 300), (100 if args.quick else 100_000, 10)]:
         rows, binary = xrb_rows(n, n_rows), np.repeat(np.arange(n), n_rows)

@@ -271,6 +271,8 @@ class Result:
     def worth_table(self) -> "pd.DataFrame":
         """Return the quantity that the run was aimed at, and how well each of its bins is known.
 
+        A target's ``'time'`` is only rough, so count systems with `census`.
+
         Returns
         -------
         DataFrame
@@ -288,14 +290,14 @@ class Result:
 
     @property
     def worst_bin_error(self) -> float:
-        """The largest relative error of a bin with 0.1% of the worth or more; 0 without a worth."""
+        """The largest relative error of a bin with over 0.1% of the worth; 0 without a worth."""
         if not self.target_worth.any():
             return 0.0
         if len(self.names) > 1:
             return max(self.target(name).worst_bin_error for name in self.names)
         found, whole = self._of_worth, self.weights @ self.target_worth[:, 0].max(axis=1) / self.n
-        aimed_at = found.value >= SMALLEST_BIN * whole
-        return float((found.error[aimed_at] / found.value[aimed_at]).max())
+        aimed_at = found.value > SMALLEST_BIN * whole
+        return float((found.error[aimed_at] / found.value[aimed_at]).max(initial=0))
 
     def summary(self) -> str:
         """Return the estimate for each target, and any warnings, as lines of text."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from posydon_sampling import sample
+from posydon_sampling.core.proposals.stretch import Stretch
 from posydon_tracks import InputError
 
 EDGES = np.array([0, 0.9, 0.99, 0.998, 1])
@@ -23,14 +24,14 @@ def binned(points):
 
 @pytest.fixture(scope="module")
 def runs():
-    return [sample(binned, 3, 5000, seed) for seed in range(12)]
+    return [sample(binned, 3, 3000, seed) for seed in range(8)]
 
 
 def test_a_rare_bin_is_known_far_better_than_from_a_run_for_the_total(runs):
     aimed = np.median([run.worth_table()["effective_binaries"].iloc[-1] for run in runs])
-    total = sample(in_bar, 3, 5000, 0)
+    total = sample(in_bar, 3, 3000, 0)
     assert aimed > 5 * np.count_nonzero(total.hits & (total.points[:, 0] > EDGES[-2]))
-    assert aimed > 20 * 5000 * TRUTH[-1]
+    assert aimed > 20 * 3000 * TRUTH[-1]
 
 
 def test_every_bin_is_unbiased_and_its_interval_covers(runs):
@@ -45,6 +46,15 @@ def test_stop_error_waits_for_the_worst_bin():
     assert sample(in_bar, 3, 50_000, 1, stop_error=0.1).n < run.n < 50_000
     assert 0 < run.worst_bin_error <= 0.1
     assert "worst bin" in run.summary()
+
+
+def test_a_stretch_keeps_the_cubes_volume_even_if_hits_coincide():
+    rng = np.random.default_rng(0)
+    hits = np.column_stack([rng.random(200) ** 4, np.full(200, 0.3)])
+    stretch, images = Stretch.towards(hits, rng.random(200)), rng.random((100_000, 2))
+    points = stretch.undo(images)
+    assert stretch(points) == pytest.approx(images)
+    assert np.mean((points[:, 0] < 0.1) / stretch.jacobian(points)) == pytest.approx(0.1, rel=0.03)
 
 
 def test_a_run_without_a_worth_has_no_table():

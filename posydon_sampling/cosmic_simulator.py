@@ -180,6 +180,8 @@ def _as_history(table: dict[str, Floats]) -> dict[str, np.ndarray]:
         "S2_state": STAR_STATES[types[1]],
         "S1_mass": table["mass_1"],
         "S2_mass": table["mass_2"],
+        "S1_roche_filling": table["RRLO_1"],
+        "S2_roche_filling": table["RRLO_2"],
         "orbital_period": np.where(unbound, np.nan, table["porb"]),
         "separation": np.where(unbound, np.nan, table["sep"]),
         "eccentricity": np.where(unbound, np.nan, table["ecc"]),

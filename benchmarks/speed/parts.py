@@ -16,6 +16,7 @@ PARTS = (
     "jobs",
     "samplers",
     "targets",
+    "observed",
     "driver",
     "analysis",
     "variants",

@@ -6,6 +6,8 @@ import numpy as np
 
 from posydon_tracks.common.arrays import Floats
 
+N_WAYPOINTS = 6
+
 
 class Approach(NamedTuple):
     """The part of each history that came nearest; NaN for a binary never of the right kind.
@@ -21,27 +23,31 @@ class Approach(NamedTuple):
     misses : (k, n_measured) float
         At the nearest moment, how far each quantity lies above (or, if negative, below) the
         range of a match, in its own unit. All are 0 for a hit.
+    waypoints : (k, N_WAYPOINTS) float
+        Values from earlier in the history, of any binary. Only the sampler's `Features` read them.
     """
 
     log_duration: Floats
     offsets: Floats
     drifts: Floats
     misses: Floats
+    waypoints: Floats
 
     @staticmethod
     def width(n_measured: int) -> int:
         """Return how many numbers `packed` has for each binary."""
-        return 1 + 3 * n_measured
+        return 1 + N_WAYPOINTS + 3 * n_measured
 
     def packed(self) -> Floats:
         """Return the array that a `Verdict` and a `Record` carry for one target, (k, width)."""
-        by_quantity = np.stack(self[1:], axis=2).reshape(len(self.offsets), -1)
-        return np.column_stack([self.log_duration, by_quantity])
+        by_quantity = np.stack(self[1:-1], axis=2).reshape(len(self.offsets), -1)
+        return np.column_stack([self.log_duration, self.waypoints, by_quantity])
 
     @classmethod
     def unpack(cls, packed: Floats, n_measured: int | None = None) -> "Approach":
         """Undo `packed`, leaving out what pads the array to the width of another target."""
+        waypoints, rest = packed[..., 1 : 1 + N_WAYPOINTS], packed[..., 1 + N_WAYPOINTS :]
         if n_measured is None:
-            n_measured = int(np.isfinite(packed).any(axis=0).sum()) // 3
-        end = cls.width(n_measured)
-        return cls(packed[..., 0], *(packed[..., first:end:3] for first in (1, 2, 3)))
+            n_measured = int(np.isfinite(rest).any(axis=0).sum()) // 3
+        offsets, drifts, misses = (rest[..., first : 3 * n_measured : 3] for first in range(3))
+        return cls(packed[..., 0], offsets, drifts, misses, waypoints)

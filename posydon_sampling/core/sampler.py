@@ -1,6 +1,6 @@
 """The ask/tell loop over the unit cube that every method and every caller shares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from posydon_sampling.core.proposals.adaptive import Adaptive
 from posydon_sampling.core.proposals.base import Proposal, SamplingMethod
+from posydon_sampling.core.proposals.emulation.coordinates import Features
 from posydon_sampling.core.proposals.stroopwafel import Stroopwafel
 from posydon_sampling.core.proposals.tuning import SMALLEST_GENERATION
 from posydon_sampling.core.record import BLOCK_SIZE, Draws, Record
@@ -78,6 +79,8 @@ class Sampler:
         Columns of `hits`.
     first_n : int, optional
         When extending a finished run: the budget that it was first run with.
+    features : callable, optional
+        Makes the `Features` in which an observed system's quantities are learnt.
     """
 
     def __init__(
@@ -92,6 +95,7 @@ class Sampler:
         stop_hits: int | None = None,
         stop_error: float | None = None,
         first_n: int | None = None,
+        features: Callable[[Floats, Floats], Features] = Features,
     ) -> None:
         require_known(method, METHODS, "sampling method")
         require_known(goal, GOALS, "goal")
@@ -102,7 +106,7 @@ class Sampler:
         self.stop_hits = None if stop_hits is None else require_whole(stop_hits, "stop_hits", 1)
         self.stop_error = None if stop_error is None else require_fraction(stop_error, "stop_error")
         n_optional = require_whole(n_optional, "n_optional", 0, self.n_dim - 1)
-        self.method = METHODS[method](self.n_dim, self.n, n_optional, goal)
+        self.method = METHODS[method](self.n_dim, self.n, n_optional, goal, features)
         try:
             self._entropy = np.random.SeedSequence(seed).entropy
         except (TypeError, ValueError) as error:

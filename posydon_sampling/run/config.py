@@ -4,7 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from posydon_sampling.core.record import Draws, Record
 from posydon_sampling.core.sampler import MAX_DRAWS, Sampler
 from posydon_sampling.misses import miss_columns
 from posydon_sampling.population import HIT_PREFIX, LIKELIHOOD_PREFIX, POINT_PREFIX, worth_column
+from posydon_sampling.priors.features import SupernovaFeatures
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, Prior, marked
 from posydon_sampling.run.settings import SamplingSettings, read_settings
 from posydon_sampling.run.streams import metallicity_key, run_seed
@@ -111,6 +112,7 @@ class RunConfig:
             "goal": self.settings.goal,
             "n_optional": 0 if self.settings.steer_kicks else self.prior.n_kick_dim,
             "n_targets": len(self.targets),
+            "features": partial(SupernovaFeatures, n_kick_dim=self.prior.n_kick_dim),
         }
         sampler = Sampler(self.prior.n_dim, self.n, **(arguments | more))
         if self.warm_start is not None:

@@ -16,6 +16,7 @@ from posydon_tracks.common.arrays import Floats, row_ranges
 NEAR = 0.03  # The part of a history that is near a system reaches at least this far from it.
 LIMIT_ERROR = 0.03  # A limit steers like a measurement with this error.
 NODE_SPACING = 0.05  # Two nodes for each such step resolve `NEAR`.
+FAR = 200.0  # The largest exponent of a Gaussian, so that no weight vanishes.
 MOST_STEPS = 40  # Along one line; bounds the cost.
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(24)
@@ -40,12 +41,14 @@ class ObservedSystem(Box):
             if position in self._measured:
                 self._errors[position] = max((ends[1] - ends[0]) / 2, np.finfo(float).eps)
 
-    def judge(self, lines: Segments, n: int, lasts: bool) -> tuple[Floats, Floats, Approach]:
-        """Return the distance from a match, the likelihood and the approach of `n` binaries.
+    def judge(
+        self, lines: Segments, waypoints: Floats, lasts: bool
+    ) -> tuple[Floats, Floats, Approach]:
+        """Return the distance from a match, the likelihood and the approach of each binary.
 
         The likelihood is summed over the time in years if the system `lasts`, or else over rows.
         """
-        distances, misses = self._nearest(lines)
+        n, (distances, misses) = len(waypoints), self._nearest(lines)
         order = np.lexsort((distances, lines.binary))
         owners, first = np.unique(lines.binary[order], return_index=True)
         distance, missed = np.full(n, np.inf), np.full((n, len(self.columns)), np.nan)
@@ -59,7 +62,7 @@ class ObservedSystem(Box):
         if lasts:
             amounts *= (leaves - enters) * inside.duration
         likelihood = np.bincount(inside.binary, amounts, n).astype(float)
-        return distance, likelihood, Approach(*self._near_part(lines, distance), missed)
+        return distance, likelihood, Approach(*self._near_part(lines, distance), missed, waypoints)
 
     def _near_part(self, lines: Segments, distance: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the first three fields of an `Approach`.
@@ -74,11 +77,11 @@ class ObservedSystem(Box):
         steps = lines[line]
         values = self.stretched(steps.at((step + _TWO_NODES) / counts[line]))
         offsets = values - values.clip(self._centre[:, :1, None], self._centre[:, 1:, None])
-        widths = np.sqrt(self._errors**2 + NEAR**2 + distance[steps.binary] ** 2)
+        widths = np.sqrt(self._errors**2 + NEAR**2 + distance**2)
         # A row counts as a year, so that it serves where there are no lines.
         years = np.maximum(steps.duration / counts[line], 1.0) / 2
-        exponents = ((offsets / widths) ** 2).sum(axis=0) / 2
-        weights = years * np.exp(-np.minimum(exponents, 200))
+        exponents = ((offsets / widths[..., steps.binary]) ** 2).sum(axis=0) / 2
+        weights = years * np.exp(-np.minimum(exponents, FAR))
         offsets /= self._errors
 
         def total(amounts: Floats) -> Floats:
@@ -90,7 +93,9 @@ class ObservedSystem(Box):
             mean = total(offsets) / duration
             spread = np.sqrt(total((offsets - mean[:, None, steps.binary]) ** 2) / duration)
             falls = total(np.diff(offsets, axis=1) / years) < 0
-            log_duration = np.log(np.where(duration > 0, duration, np.nan))
+            # What the Gaussian takes for the mean offset is no part of the duration.
+            taken = np.minimum(((mean * (self._errors / widths)[:, 0]) ** 2).sum(axis=0) / 2, FAR)
+            log_duration = np.log(np.where(duration > 0, duration, np.nan)) + taken
         return log_duration, mean.T, np.where(falls, -spread, spread).T
 
 

@@ -18,6 +18,7 @@ from posydon_sampling.targets.observed import ObservedSystem
 from posydon_sampling.targets.passage import Box
 from posydon_sampling.targets.phases import changes_within_a_phase
 from posydon_sampling.targets.segments import Segments
+from posydon_sampling.targets.supernova import first_supernova
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
 from posydon_sampling.targets.worth import NAMED_QUANTITIES, Factors, Quantity
 from posydon_tracks.analysis.columns import (
@@ -226,7 +227,9 @@ class Target:
     def _judge(self, rows: TargetRows, n: int, weigh: bool = False) -> Verdict:
         rows = rows.view(self._white_dwarf_donors)
         if self.system is not None:
-            nearest, likelihood, approach = self.system.judge(self._segments(rows), n, self._lasts)
+            lines, eligible = self._segments(rows)
+            waypoints = first_supernova(rows, eligible, n)
+            nearest, likelihood, approach = self.system.judge(lines, waypoints, self._lasts)
             return Verdict(
                 nearest == 0, 0.0 - nearest, likelihood, np.empty((n, 0)), approach.packed()
             )
@@ -252,17 +255,17 @@ class Target:
 
     def _holds(self, rows: Rows) -> Mask:
         """Mark the rows that meet the kind, and all limits but the numerical ranges."""
-        return reduce(np.logical_and, (clause.holds(rows) for clause in self._clauses), np.True_)
+        return reduce(np.logical_and, (one.holds(rows) for one in self._clauses), np.array(True))
 
-    def _segments(self, rows: TargetRows) -> Segments:
-        """Return all the moments at which an observed system could be seen."""
+    def _segments(self, rows: TargetRows) -> tuple[Segments, Mask]:
+        """Return all the moments at which an observed system could be seen, and those rows."""
         assert self.system is not None
         chosen = self._chosen(rows)
         eligible = chosen & self._holds(rows)
         parts = [self.system.on_rows(rows, eligible)]
         if self._lasts:
             parts.append(self.system.between_rows(Intervals(rows), eligible, self._holds, chosen))
-        return Segments.join(parts)
+        return Segments.join(parts), eligible
 
     def _is_ruled_out(self, rows: TargetRows) -> bool:
         """Say whether no row after the last of these can be a hit."""
@@ -367,7 +370,7 @@ class Targets:
 
     def is_wanted(self, verdict: Verdict) -> bool:
         """Say whether a `verdict` is a hit, or may be among the nearest to an observed system."""
-        return bool(verdict.hits.any() or np.isfinite(verdict.approach).any())
+        return bool(verdict.hits.any() or np.isfinite(verdict.approach[..., :1]).any())
 
     def _judge(self, rows: TargetRows, n: int, weigh: bool = True) -> Verdict:
         verdicts = [target._judge(rows, n, weigh) for target in self]

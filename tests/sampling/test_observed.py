@@ -63,7 +63,7 @@ def test_a_run_without_hits_names_its_nearest_misses_and_keeps_their_histories(
 
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO)
-    ini = toy_ini(number_of_binaries=60, primary_mass_min=20.0)
+    ini = toy_ini(number_of_binaries=220, primary_mass_min=20.0)
     observed = {"eccentricity": (0.93, 0.01), "heavier_mass": (80, 30)}
     enable_sampling(ini, {"kind": "BBH", "observed": observed})
     ini.write("params.ini")

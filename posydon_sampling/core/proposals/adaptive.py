@@ -1,5 +1,6 @@
 """The default method: learn the mean squared importance of a draw, and draw by its root."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.stats import qmc
 from posydon_sampling.core.picking import subsample
 from posydon_sampling.core.proposals import tuning
 from posydon_sampling.core.proposals.base import Proposal, SamplingMethod
+from posydon_sampling.core.proposals.emulation.region import PORTION, EmulatedRegion, is_emulated
 from posydon_sampling.core.proposals.forecast import forecast_efficiency
 from posydon_sampling.core.proposals.gaussian_basis import Heights
 from posydon_sampling.core.proposals.mean_square import MeanSquare
@@ -29,8 +31,13 @@ class Adaptive(SamplingMethod):
         n_fresh, n_targets = int((~known.stale).sum()), known.hits.shape[1]
         if n_fresh >= tuning.STALE_TRUST * len(known):
             known = known[~known.stale] if known.stale.any() else known
-        regions, portions = [], []
+        regions: list[Region | EmulatedRegion] = []
+        portions: list[float] = []
         for target in range(n_targets):
+            if is_emulated(known, target):
+                regions.append(EmulatedRegion(known, target, self, rng))
+                portions.append(PORTION / n_targets)
+                continue
             found = [self._regions(training, rng) for training in training_sets(known, target)]
             if found:
                 learnt = 1 - self._defence(found[-1][0], n_fresh)
@@ -60,6 +67,7 @@ class Region:
 
     def __init__(self, model: MeanSquare, method: SamplingMethod, rng: np.random.Generator) -> None:
         self.model, self.power = model, tuning.POWERS[method.goal]
+        self.candidates_per_draw = tuning.CANDIDATES * (1 + model.steers_kicks)
         self.mixture = np.full(len(model.basis), 1 / len(model.basis))
         self.total = 1.0
         for _ in range(2):
@@ -78,6 +86,13 @@ class Region:
                 1 - tuning.EVEN_CANDIDATES
             ) * claims / claims.sum() + tuning.EVEN_CANDIDATES / len(claims)
 
+    def place(self, choice: Floats, points: Floats) -> Floats:
+        """Turn uniform `points` into draws from the mixture; `choice` picks each one's Gaussian."""
+        which = np.searchsorted(np.cumsum(self.mixture)[:-1], choice)
+        basis = self.model.basis
+        points[:, basis.columns] = basis.place(which, points[:, basis.columns])
+        return points
+
     def densities(self, points: Floats) -> tuple[Floats, Heights]:
         """Return the wanted density, normalised roughly, and that of the mixture, exactly."""
         exponents = self.model.basis.exponents(points)
@@ -95,7 +110,9 @@ class DefensiveMixture:
     So the weights are exact, however wrong the models or their normalisation.
     """
 
-    def __init__(self, regions: list[Region], portions: list[float], n_dim: int) -> None:
+    def __init__(
+        self, regions: Sequence[Region | EmulatedRegion], portions: list[float], n_dim: int
+    ) -> None:
         self.regions, self.portions, self.n_dim = regions, np.array(portions), n_dim
         self.covers = (1 - tuning.UNIFORM_CANDIDATES) * self.portions / self.portions.sum()
 
@@ -104,17 +121,15 @@ class DefensiveMixture:
         sobol = qmc.Sobol(self.n_dim + 1, seed=rng).random(count) + 2.0**-31
         choice, points = sobol[:, 0], sobol[:, 1:]
         for region, cover in zip(self.regions, self.covers, strict=True):
-            basis, ends = region.model.basis, cover * np.cumsum(region.mixture)
-            own = (choice > 0) & (choice <= ends[-1])
-            cells = np.ix_(own, basis.columns)
-            points[cells] = basis.place(np.searchsorted(ends, choice[own]), points[cells])
-            choice -= ends[-1]
+            own = (choice > 0) & (choice <= cover)
+            points[own] = region.place(choice[own] / cover, points[own])
+            choice -= cover
         return points[((points > 0) & (points < 1)).all(axis=1)]
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return `size` points in random order, and prior over proposal density at each."""
-        steers_kicks = any(region.model.steers_kicks for region in self.regions)
-        count = 2 ** int(np.ceil(np.log2(size * tuning.CANDIDATES * (1 + steers_kicks))))
+        per_draw = max(region.candidates_per_draw for region in self.regions)
+        count = 2 ** int(np.ceil(np.log2(size * per_draw)))
         points = self.candidates(count, rng)
         wanted, cover = self.densities(points)
         order = np.argsort(wanted, kind="stable")  # Subsampling in this order stratifies the draws.

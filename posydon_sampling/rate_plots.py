@@ -20,7 +20,6 @@ _SYMBOLS = {
 _RATES = {PER_VOLUME: (r"\mathcal{R}", "Gpc$^{-3}$ yr$^{-1}$"), PER_YEAR: (r"\dot{N}", "yr$^{-1}$")}
 _HIGHEST_REDSHIFT = 10  # POSYDON's last shell goes on to 100.
 _DECADES_SHOWN = 4
-_BAND_OPACITY = 0.15
 
 
 def plot_rates(
@@ -59,10 +58,10 @@ def plot_rates(
     is_first_total = not by and n_coloured == len(ax.lines)
     for place, (name, rows) in enumerate(parts.items(), 0 if is_first_total else n_coloured + 1):
         dashes, colour = looks[place % len(looks)]
-        x, rate, low, high, scatter = _curves(rows, column)
-        bands = [(low, high), (np.maximum(rate - scatter, low), rate + scatter)]
-        for band in bands[: 1 if unit == SHARE else 2]:
-            ax.fill_between(x, *band, color=colour, alpha=_BAND_OPACITY, linewidth=0)
+        x, rate, low, high, effective = _curves(rows, column)
+        ax.fill_between(x, low, high, color=colour, alpha=style.BAND_OPACITY, linewidth=0)
+        if unit != SHARE:
+            style.shade_scatter(ax, x, rate, low, effective, colour)
         ax.plot(x, rate, dashes, color=colour, label=name)
     _dress(ax, column, unit)
     return ax
@@ -76,13 +75,13 @@ def _name(by: list[str], values: tuple) -> str:
 
 
 def _curves(rows: pd.DataFrame, column: str) -> tuple[np.ndarray, ...]:
-    """Return x, the rate, its ends and its scatter: a line through shells, or steps of bins."""
+    """Return x, the rate, its ends and its effective binaries: at each shell, or as steps."""
     edges = rows[[f"{column}_min", f"{column}_max"]].to_numpy()
-    scatter = (rows["rate"] / np.sqrt(rows["effective_binaries"])).fillna(0)
-    values = np.array([rows["rate"], rows["low"], rows["high"], scatter])
+    values = rows[["rate", "low", "high", "effective_binaries"]].to_numpy().T.copy()
     if column == "z":
         return edges.mean(axis=1), *values
-    return edges.ravel(), *(values / np.diff(edges).T).repeat(2, axis=1)
+    values[:3] /= np.diff(edges).T
+    return edges.ravel(), *values.repeat(2, axis=1)
 
 
 def _dress(ax: Axes, column: str, unit: str) -> None:
@@ -98,7 +97,8 @@ def _dress(ax: Axes, column: str, unit: str) -> None:
             rate, units = rf"\mathrm{{d}}{rate}/\mathrm{{d}}{symbol}", f"{units} {per_unit}".strip()
         ax.set(yscale="log", ylabel=f"${rate}$ [{units}]")
         shown = y[(y > 0) & ((x <= _HIGHEST_REDSHIFT) | (column != "z"))]
-        ax.set_ylim(max(shown.min(initial=top) / 3, top / 10**_DECADES_SHOWN), 4 * top)
+        ceiling = min(2 * ax.dataLim.y1, style.HEADROOM * top)
+        ax.set_ylim(max(shown.min(initial=top) / 3, top / 10**_DECADES_SHOWN), ceiling)
     ax.set_xlabel(title)
     ax.set_xlim((0, min(x.max(), _HIGHEST_REDSHIFT)) if column == "z" else (x.min(), x.max()))
     if len(ax.lines) > 1:

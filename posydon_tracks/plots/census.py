@@ -16,9 +16,11 @@ from posydon_tracks.plots.style import (
     BAND_OPACITY,
     COLOURS,
     DASHES,
+    HEADROOM,
     axes,
     label,
     plain_ticks,
+    shade_scatter,
     with_unit,
 )
 
@@ -33,8 +35,9 @@ def plot_census(table: pd.DataFrame, ax: Axes | None = None, y: str = "number") 
     """Draw the result of `census`, or some of its rows.
 
     One range or age gives a curve with its 95% band for each value of the other splits, and
-    triangles for the upper limits of a curve that is empty throughout. Two binned columns give a
-    map, with dots on cells worth fewer than 10 binaries. Labels alone give points with intervals.
+    triangles for the upper limits of a curve that is empty throughout. A number's darker band is
+    one standard deviation of the binaries that were drawn. Two binned columns give a map, with
+    dots on cells worth fewer than 10 binaries. Labels alone give points with intervals.
 
     Parameters
     ----------
@@ -134,6 +137,9 @@ def _draw_curves(ax: Axes, table: pd.DataFrame, x: str, keys: list[str], ys: lis
             ax.plot(places, high, "v", color=colour, label=f"{name} (upper limit)".strip())
             continue
         ax.fill_between(places, low, high, seen, color=colour, alpha=BAND_OPACITY, linewidth=0)
+        if ys[0] == "number":
+            effective = np.repeat(curve["effective_binaries"].to_numpy(), len(places) // len(curve))
+            shade_scatter(ax, places, value, low, effective, colour)
         ax.plot(places, np.where(seen, value, np.nan), dashes, color=colour, label=name or None)
         alone = seen & ~np.r_[False, seen[:-1]] & ~np.r_[seen[1:], False]
         arms = [(value - low)[alone], (high - value)[alone]]
@@ -155,8 +161,8 @@ def _scale_counts(ax: Axes, side: Literal["x", "y"], table: pd.DataFrame, ys: li
         return
     value, _, high = (seen[name] for name in ys)
     least, most = value.min(), value.max()
-    if most > _WIDE * least:
-        limits = max(least / 3, most / 10**_DECADES_SHOWN), min(2 * high.max(), _WIDE * most)
+    if max(most, high.median()) > _WIDE * least:
+        limits = max(least / 3, most / 10**_DECADES_SHOWN), min(2 * high.max(), HEADROOM * most)
         ax.set(**{f"{side}scale": "log", f"{side}lim": limits})
     else:
         ax.set(**{f"{side}lim": (0, min(1.05 * high.max(), 3 * most))})

@@ -21,6 +21,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 DASHES = ("-", "--", "-.", ":")
 GREY = "#8C8C8C"
 BAND_OPACITY = 0.15
+HEADROOM = 100  # A band that reaches further above the highest value is cut.
 FAINTEST_RATE = -12.0
 
 _LABELS = {
@@ -88,6 +89,15 @@ def dress(ax: Axes, side: str, column: str, logarithmic: Sequence[str] = LOGARIT
         ax.set(**{f"{side}lim": (max(low, FAINTEST_RATE), max(high, FAINTEST_RATE + 2))})
     elif column.endswith("log_Teff") and side == "x":
         ax.xaxis.set_inverted(True)
+
+
+def shade_scatter(
+    ax: Axes, x: np.ndarray, value: np.ndarray, low: np.ndarray, effective: np.ndarray, colour: str
+) -> None:
+    """Darken a 95% band within one standard deviation of the `effective` binaries behind it."""
+    scatter = value / np.sqrt(np.maximum(effective, 1))
+    band = np.maximum(value - scatter, low), value + scatter
+    ax.fill_between(x, *band, value > 0, color=colour, alpha=BAND_OPACITY, linewidth=0)
 
 
 def plain_ticks(axis: Axis) -> None:

@@ -1,4 +1,4 @@
-"""A census beside brute-force snapshots, and how often its intervals hold the truth."""
+"""A census beside integrals and brute-force snapshots, and how often its intervals cover."""
 
 import logging
 import tempfile
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import quad
 from scipy.stats import qmc
 
 from benchmarks.common import argument_parser
@@ -91,6 +92,48 @@ def by_census(points: np.ndarray, columns: dict | None = None) -> dict[str, pd.D
         return {name: census(path, per="simulated", **one) for name, one in QUESTIONS.items()}
 
 
+def off_from_integrals(n: int) -> dict[str, float]:
+    """Return the largest relative error of some counts, for `n` evenly spread primaries."""
+    points = qmc.Sobol(N_DIM, seed=0).random(n)
+    points[:, 0] = (np.arange(n) + 0.5) / n
+    rows, weights = histories(draw(points)), pd.Series(1 / n, range(n))
+
+    def share_above(mass):
+        return (np.clip(mass, 7, 150) ** -1.3 - 150**-1.3) / (7**-1.3 - 150**-1.3)
+
+    def alive(age):
+        return 1 - share_above((np.maximum(age - 3e6, 1) / 1e10) ** (-1 / 2.7))
+
+    def over_ages(integrand, end=DURATION):
+        return quad(integrand, 0, end, points=[lifetime(150.0)])[0]
+
+    living, log_L = "S1_state not in ['NS', 'BH']", np.array([3.5, 4, 4.5, 5])
+    declining = pd.DataFrame({"age": [0, DURATION], "rate": [0, 1]})
+    cases = {
+        "Living primaries at 12 ages": (living, {"age": AGES}, alive(AGES)),
+        "For a constant rate": (living, {"duration": DURATION}, over_ages(alive)),
+        "For a declining rate": (
+            living,
+            {"star_formation": declining},
+            over_ages(lambda age: alive(age) * age / DURATION),
+        ),
+        "Their supernovae in 8 bins of age": (
+            "event == 'CC1'",
+            {"of": "events", "bins": {"age": AGE_EDGES}},
+            -np.diff(alive(AGE_EDGES)),
+        ),
+        "Their luminosities 1,000 years before": (
+            "event == 'CC1'",
+            {"of": "events", "before": 1e3, "bins": {"star_log_L": log_L + 0.6}},
+            -np.diff(share_above(10 ** (log_L / 3.6))),
+        ),
+    }
+    return {
+        name: np.abs(census(rows, condition, weights=weights, **how)["number"] / truth - 1).max()
+        for name, (condition, how, truth) in cases.items()
+    }
+
+
 def deviations(found: dict[str, pd.DataFrame], counted: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Return the differences in standard errors, where the snapshots hold 20 stars or more."""
     rows = {}
@@ -139,6 +182,8 @@ def main() -> None:
     args = argument_parser(__doc__).parse_args()
     logging.disable(logging.WARNING)
     n_seeds, n_large, log2_snapshots = (5, 5000, 17) if args.quick else (100, 100_000, 20)
+    for name, error in off_from_integrals(2**11 if args.quick else 2**14).items():
+        print(f"{name}: within {error:.3%} of the integral")
     rng = np.random.default_rng(0)
     counted = by_brute_force(rng.random((10 * n_large, N_DIM + 1)))
     print(f"{n_large:,} histories against {10 * n_large:,} snapshots, in standard errors")

@@ -5,7 +5,6 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import tables
 
@@ -13,7 +12,7 @@ from benchmarks.common import empty_folder, run_stock_job, use_standin
 from benchmarks.driver import FILE, new_ini
 from benchmarks.speed.clock import in_new_process, megabytes, note, python_seconds, report, seconds
 from benchmarks.speed.driver import cheap_run
-from posydon_sampling import Prior
+from benchmarks.tiling import repeat
 from posydon_tracks import TimeSeries, luminosity_function, weights_per_solar_mass
 from posydon_tracks.analysis.chunks import CHUNK_ROWS
 from posydon_tracks.ini.enable import enable_tracks
@@ -47,27 +46,6 @@ def read_records(path: Path) -> None:
         table = file.root.history.table
         for start in range(0, table.nrows, CHUNK_ROWS):
             table.read(start, start + CHUNK_ROWS)
-
-
-def repeat(source: Path, path: Path, copies: int) -> None:
-    """Write a population's binaries many times over, each time with new indices."""
-    with tables.open_file(source) as original, tables.open_file(path, "w") as file:
-        original.root._f_copy_children(file.root, recursive=True, filters=tables.Filters(1, "zlib"))
-        n = file.root.oneline.table.nrows
-        for table in (file.root.history.table, file.root.oneline.table):
-            records = table.read()
-            for _ in range(copies - 1):
-                records["index"] += n
-                table.append(records)
-            table.cols.index.create_index()  # as pandas does for POSYDON
-    # Repeated initial values would be refused as a list of chosen binaries.
-    oneline, prior = pd.read_hdf(path, "oneline"), Prior()
-    initial = prior.transform(np.random.default_rng(0).random((len(oneline), prior.n_dim)))
-    drawn = {f"{name}_i": initial[name] for name in ("S1_mass", "S2_mass", "orbital_period")}
-    oneline.assign(**drawn).to_hdf(path, key="oneline", format="table", complevel=1)
-    total = np.sum([initial["S1_mass"], initial["S2_mass"]])
-    masses = (pd.read_hdf(path, "mass_per_metallicity") * copies).assign(simulated_mass=total)
-    masses.to_hdf(path, key="mass_per_metallicity", format="table")
 
 
 def peak_megabytes(path: Path) -> float:
@@ -112,9 +90,11 @@ def time_report(n: int) -> None:
 def measure(args: Namespace) -> None:
     n, copies = (100, 2) if args.quick else (250, 400)
     ini = new_ini(use_standin(args.data), n)
-    enable_tracks(ini, detached_rows=100)
+    enable_tracks(ini)
     small, large = run_stock_job(ini, Path.cwd()), Path("repeated.h5")
     repeat(small, large, copies)
+    with tables.open_file(large, "a") as file:
+        file.root.history.table.cols.index.create_index()  # as pandas does for POSYDON
     luminosity_function(small)  # compiles, or loads what is compiled
     note("Rows of a binary's history, on average", f"{len(pd.read_hdf(small, 'history')) / n:.0f}")
     time_histories(small, n)

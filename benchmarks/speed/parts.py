@@ -19,6 +19,8 @@ PARTS = (
     "observed",
     "driver",
     "analysis",
+    "census",
+    "rates",
     "variants",
 )
 

@@ -200,7 +200,7 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("part", choices=["coverage", "posydon", "picture"])
     parser.add_argument("--draws", type=int, default=2000)
-    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--target", default="LMXB")
     parser.add_argument(
         "--folder", type=Path, default=Path("variants"), help="keeps POSYDON's runs"

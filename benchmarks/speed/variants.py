@@ -33,6 +33,6 @@ def measure_size(n: int) -> None:
 
 
 def measure(args: Namespace) -> None:
-    for n in (500,) if args.quick else (1000, 100_000):
+    for n in (500,) if args.quick else (1000, 50_000):
         with empty_folder():
             measure_size(n)

@@ -68,6 +68,9 @@ def take_census(galaxy: Galaxy, question: Question) -> pd.DataFrame:
         _add_file(galaxy, question, {k: counters[k] for k in numbers}, sums, shares)
     largest = question.largest_weight or max(one.largest_weight for one in counters.values())
     table = to_table(question, cells, sums, _most(galaxy, question, cells, sums) * (largest or 1))
+    for number, weighting in enumerate(galaxy.populations):
+        if galaxy.lists_metallicities and number not in counters:  # No stars form at it.
+            table.loc[table["metallicity"] == weighting.metallicity, ["error", "high"]] = 0.0
     for name in ("failed", "unfollowed"):
         table.attrs[f"{name}_share"] = float(shares[name] and shares[name] / shares["all"])
     if shares["failed"]:

@@ -181,6 +181,8 @@ def test_a_table_of_star_formation_combines_metallicities(two_metallicities, tmp
     assert table[["metallicity", "number"]].T.to_numpy() == pytest.approx(
         np.array([[0.1, 1], expected])
     )
+    table = census(two_metallicities, by="metallicity", per="simulated", star_formation=formed[:2])
+    assert (table["high"] > 0).tolist() == [False, True]
     assert census(two_metallicities, age=1.5e7, per="simulated")["number"].tolist() == [1 / 40, 0]
     with pytest.raises(InputError, match=r"at 0\.1 Zsun, over 0\.5 dex"):
         census(two_metallicities[0], **options)

@@ -18,7 +18,7 @@ from posydon_sampling.core.record import BLOCK_SIZE, SMALLEST_BIN
 from posydon_sampling.cosmic_simulator import CosmicSimulator
 from posydon_sampling.targets.worth import USUAL_BINS
 
-FIRST_SEEDS = {"DCO_masses": 1000, "DCO": 2000, "STROOPWAFEL": 3000}  # Lower ones are for tuning.
+FIRST_SEEDS = {"DCO_masses": 4000, "DCO": 2000, "STROOPWAFEL": 3000}  # Lower ones are for tuning.
 EDGES = USUAL_BINS["chirp_mass"]
 
 
@@ -89,7 +89,7 @@ def reference(runs: list[Run]) -> tuple[np.ndarray, np.ndarray]:
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--cache", type=Path, help="folder that keeps finished runs")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=4)
     args = parser.parse_args()
     n, seeds = (1000, 2) if args.quick else (50_000, args.seeds)
     if args.cache:

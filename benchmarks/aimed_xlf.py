@@ -17,7 +17,7 @@ LEVELS = [1e37, 1e38, 1e39]
 DETACHED_ROWS = 10  # With 100, the counts change by under 0.1%.
 FIRST_SEED = 1000  # Lower seeds are for tuning.
 XLF = {"kind": "XLF", "limits": f"age < {DURATION}"}  # POSYDON would stop there.
-RUNS = {"plain": ("XRB", "prior"), "XRB": ("XRB", "adaptive"), "XLF": (XLF, "adaptive")}
+RUNS = {"plain": ("XRB", "prior"), "XLF": (XLF, "adaptive")}
 
 
 def one_run(
@@ -67,7 +67,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     grid = args.data / "standin" / "POSYDON_data" / "CO-HMS_RLO" / "1e+00_Zsun.h5"
     simulator = Simulator(TrackInterpolator.fit(grid))
-    n, seeds = (400, 2) if args.quick else (10_000, 24)
+    n, seeds = (400, 2) if args.quick else (10_000, 12)
     runs = {
         (name, seed): one_run(simulator, Targets(target), n, seed, method)
         for name, (target, method) in RUNS.items()

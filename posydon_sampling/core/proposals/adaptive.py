@@ -13,6 +13,7 @@ from posydon_sampling.core.proposals.emulation.region import PORTION, EmulatedRe
 from posydon_sampling.core.proposals.forecast import forecast_efficiency
 from posydon_sampling.core.proposals.gaussian_basis import Heights
 from posydon_sampling.core.proposals.mean_square import MeanSquare
+from posydon_sampling.core.proposals.tail import Tail
 from posydon_sampling.core.proposals.training_sets import TrainingSet, training_sets
 from posydon_sampling.core.record import Record
 from posydon_tracks.common.arrays import Floats
@@ -31,7 +32,7 @@ class Adaptive(SamplingMethod):
         n_fresh, n_targets = int((~known.stale).sum()), known.hits.shape[1]
         if n_fresh >= tuning.STALE_TRUST * len(known):
             known = known[~known.stale] if known.stale.any() else known
-        regions: list[Region | EmulatedRegion] = []
+        regions: list[Region | EmulatedRegion | Tail] = []
         portions: list[float] = []
         for target in range(n_targets):
             if is_emulated(known, target):
@@ -41,6 +42,10 @@ class Adaptive(SamplingMethod):
             found = [self._regions(training, rng) for training in training_sets(known, target)]
             if found:
                 learnt = 1 - self._defence(found[-1][0], n_fresh)
+                for tail in Tail.all_of(known, target):
+                    regions.append(tail)
+                    portions.append(tuning.TAIL_PORTION * learnt / n_targets)
+                    learnt *= 1 - tuning.TAIL_PORTION
                 emphasis = np.r_[max(len(found) - 1, 1), np.ones(len(found) - 1)]
                 parts = learnt / n_targets * emphasis / emphasis.sum()
                 for fits, part in zip(found, parts, strict=True):
@@ -111,7 +116,7 @@ class DefensiveMixture:
     """
 
     def __init__(
-        self, regions: Sequence[Region | EmulatedRegion], portions: list[float], n_dim: int
+        self, regions: Sequence[Region | EmulatedRegion | Tail], portions: list[float], n_dim: int
     ) -> None:
         self.regions, self.portions, self.n_dim = regions, np.array(portions), n_dim
         self.covers = (1 - tuning.UNIFORM_CANDIDATES) * self.portions / self.portions.sum()

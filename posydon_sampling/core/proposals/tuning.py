@@ -34,6 +34,12 @@ MOST_PIECES, HITS_PER_PIECE = 12, 4  # [derived] cost and noise, of a stretched 
 LEAST_PIECE = 0.01  # [derived] of an even piece; keeps the stretch finite if hits coincide
 FITS = 2  # [bins] mixed in one proposal
 
+# The tail of an axis that the bins follow
+TAIL_PORTION, WIDEST_TAIL = 0.2, 0.1  # [derived] costs other bins a quarter; a wider one gains less
+HITS_FOR_TAIL, LEAST_TREND = 15, 0.7  # [derived] chance seldom gives so many this correlation
+TAIL_HITS = 0.05  # [bins] the share of the rate that lies within the tail
+RARE_OUTER_BIN = 0.01  # [derived] of the worth; the model serves a fuller one
+
 # Dimensions
 ALWAYS_STEERED = 3  # [derived] two masses and the period
 FEWEST_HITS_TO_TEST, MOST_HITS_TO_TEST = 8, 300  # [derived] noise and cost

@@ -41,6 +41,17 @@ def test_every_bin_is_unbiased_and_its_interval_covers(runs):
     assert np.mean([(table["low"] <= TRUTH) & (table["high"] >= TRUTH) for table in tables]) > 0.9
 
 
+def test_the_end_of_the_axis_that_leads_to_the_rarest_bin_is_searched_evenly():
+    def rising(points):
+        place = np.searchsorted([0.3, 0.6, 0.9, 0.999], points[:, 0])
+        return {"hits": in_bar(points), "worth": np.eye(5)[place]}
+
+    run = sample(rising, 3, 3000, 0)
+    far = (run.points[:, 0] > 0.97) & (run.points[:, 1] > 0.7)
+    assert far.sum() > 2 * 3000 * 0.009
+    assert run.weights[far].sum() / 3000 == pytest.approx(0.009, rel=0.35)
+
+
 def test_stop_error_waits_for_the_worst_bin():
     run = sample(binned, 3, 50_000, 1, stop_error=0.1)
     assert sample(in_bar, 3, 50_000, 1, stop_error=0.1).n < run.n < 50_000

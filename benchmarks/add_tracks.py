@@ -3,13 +3,15 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import argument_parser, cpu_seconds, run_stock_job, use_standin
+from benchmarks.common import argument_parser, cpu_seconds, empty_folder, run_stock_job, use_standin
+from benchmarks.speed.add import repeated, time_and_memory
+from benchmarks.speed.clock import in_new_process
 from posydon_tracks import add_tracks
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import GRID_SECTIONS, enable_tracks
@@ -28,6 +30,7 @@ ALLOWED = {
 }
 STATES = ["state", "S1_state", "S2_state"]
 LG_NEGLIGIBLE = -12.0
+REPEATS = (10, 100, 300)
 
 
 def grid_phases(history: pd.DataFrame) -> Iterator[tuple[tuple, pd.DataFrame]]:
@@ -81,7 +84,17 @@ def report(added: Path, job: Path) -> None:
         )
 
 
-def run_case(default: Path, folder: Path, options: dict) -> None:
+def report_cost(stock: Path, n: int, repeats: Sequence[int]) -> None:
+    """Time `add` on files that repeat the `n` binaries of `stock`."""
+    with empty_folder():
+        for copies in repeats:
+            path = repeated(stock, Path("many.h5"), copies)
+            seconds, memory = in_new_process(time_and_memory, stock, path)
+            size = copies * n
+            print(f"  add, {size:,} binaries: {1e3 * seconds / size:.2f} ms each, {memory:.0f} MB")
+
+
+def run_case(default: Path, folder: Path, options: dict) -> Path:
     files = {}
     for name in ("stock", "job"):
         ini, files[name] = IniFile.read(default), folder / name / "1e+00_Zsun_population.h5"
@@ -94,13 +107,14 @@ def run_case(default: Path, folder: Path, options: dict) -> None:
             print(f"  {name}: {1e3 * seconds / options['number_of_binaries']:.0f} ms a binary")
     add_tracks(files["stock"], folder / "added.h5", overwrite=True, progress=False)
     report(folder / "added.h5", files["job"])
+    return files["stock"]
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; all by default")
-    parser.add_argument("--binaries", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=15)
+    parser.add_argument("--binaries", type=int, default=150)
+    parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--keep", type=Path, help="keep the jobs here, and reuse them")
     args = parser.parse_args()
     default = use_standin(args.data)
@@ -110,7 +124,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for case in args.cases or CASES:
             print(case)
-            run_case(default, (args.keep or Path(folder)).resolve() / case, options | CASES[case])
+            place = (args.keep or Path(folder)).resolve() / case
+            stock = run_case(default, place, options | CASES[case])
+            report_cost(stock, options["number_of_binaries"], (2,) if args.quick else REPEATS)
 
 
 if __name__ == "__main__":

@@ -59,4 +59,4 @@ def measure(args: Namespace) -> None:
         start = time.process_time()
         run_stock_job(tracked, Path("job"))
         seconds.append(time.process_time() - start)
-    time_add(stock, n, (seconds[2] - seconds[1]) / n, (1, 4) if args.quick else (1, 50, 500))
+    time_add(stock, n, (seconds[2] - seconds[1]) / n, (1, 4) if args.quick else (1, 20, 200))

@@ -62,7 +62,7 @@ def training_sets(known: Record, target: int) -> list[TrainingSet]:
     """
     hits = known.hits[:, target]
     nearness = np.where(hits, np.inf, known.closeness[:, target])
-    regions = [1.0 * hits]
+    regions: list[Floats] = [hits.astype(float)]
     ratios, trust = known.weights / known.shares, np.where(known.stale, tuning.STALE_TRUST, 1.0)
     tightened = False
     if np.isfinite(nearness).any():
@@ -71,7 +71,7 @@ def training_sets(known: Record, target: int) -> list[TrainingSet]:
         narrowest = hits | (nearness > nearness[ranked[n_nearest]])
         wider = _wider_regions(nearness, ranked, ratios / len(known), narrowest)
         if (narrowest != hits).any():
-            regions, tightened = [1.0 * narrowest], True
+            regions, tightened = [narrowest.astype(float)], True
         regions, tightened = regions + wider, tightened or bool(wider)
     found = []
     for labels in regions:

@@ -22,7 +22,7 @@ LOADER_KEYS = ("import", "absolute_import")
 
 @dataclass(frozen=True)
 class SamplingSettings:
-    """The section's keys, checked; ``docs/enable-sampling.md`` describes each."""
+    """The section's keys, checked; ``docs/reference/sampling-settings.md`` describes each."""
 
     target: Any
     method: str = DEFAULT_METHOD

@@ -46,8 +46,9 @@ def time_small_and_large_jobs(default: Path, sizes: tuple[int, ...]) -> None:
     hits = pd.read_hdf(FILE, "oneline").query("sampling_hit").index
     for chosen in ([0], [0, *hits.difference([0])]):
         ours = python_seconds("-m", "posydon_sampling", "replay", FILE, *chosen, "--overwrite")
+        theirs = one + (stock - one) * (len(chosen) - sizes[0]) / (sizes[-1] - sizes[0])
         report(
-            f"`posydon-sampling replay` of {len(chosen)}", ours, f"A stock job of {sizes[0]}", one
+            f"`posydon-sampling replay` of {len(chosen)}", ours, "A stock job of as many", theirs
         )
 
 

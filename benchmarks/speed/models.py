@@ -119,9 +119,10 @@ def time_beside_posydon(ini: Path, grid: Path, n: int) -> None:
     made = [make_binary(properties, "HMS_HMS", initial) for initial in binaries[:101]]
     properties.step_HMS_HMS(made.pop())
     theirs = cpu_seconds(lambda: list(map(properties.step_HMS_HMS, made)))[0] / len(made)
-    ours = cpu_seconds(lambda: model.predict(*binaries.T))[0] / len(binaries)
-    case = f"HMS-HMS: each of {len(binaries):,} tracks in one `predict`"
-    report(case, ours, "POSYDON's nearest-neighbour step with tracks", theirs)
+    for call in ("a first", "a second"):  # The first also pays for memory that is new to it.
+        ours = cpu_seconds(lambda: model.predict(*binaries.T))[0] / len(binaries)
+        case = f"HMS-HMS: each of {len(binaries):,} tracks in {call} `predict`"
+        report(case, ours, "POSYDON's nearest-neighbour step with tracks", theirs)
 
 
 def measure(args: Namespace) -> None:

@@ -53,7 +53,7 @@ def time_driver(ini: IniFile, workers: int = 1) -> np.ndarray:
     loading = np.zeros(2)
 
     class TimedSimulator(PosydonSimulator):
-        def load(self, beside: Any = None) -> None:
+        def load(self) -> None:
             start = clocks()
             super().load()
             loading[:] = clocks() - start

@@ -6,6 +6,7 @@ eighth of the time. A random part of them then goes through a stock job, to find
 
 import itertools
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder that keeps the peer's runs")
     args = parser.parse_args()
     default = use_standin(args.data)
+    warnings.simplefilter("ignore")
     n, n_priced = (20, 5) if args.quick else (10_000, 150)
     rows = {}
     with tempfile.TemporaryDirectory() as scratch:

@@ -26,11 +26,9 @@ from posydon_tracks.plugin.repeated_lookups import remember_lookups
 from posydon_tracks.plugin.supernova_models import skip_unread_models
 
 
-def load_population(
-    ini: IniFile, config: RunConfig, beside: BinaryPopulation | None = None
-) -> BinaryPopulation:
-    """Return an empty population whose steps are ready; `beside` lends single-star grids."""
-    population = _load(ini, config, beside)
+def load_population(ini: IniFile, config: RunConfig) -> BinaryPopulation:
+    """Return an empty population whose steps are ready."""
+    population = _load(ini, config)
     skip_unread_models(population.population_properties)
     return population
 
@@ -57,7 +55,7 @@ def load_variants(inis: Mapping[str, IniFile], config: RunConfig) -> list[Binary
 def _load(
     ini: IniFile,
     config: RunConfig,
-    beside: BinaryPopulation | None,
+    beside: BinaryPopulation | None = None,
     lent_steps: Mapping[str, Any] | None = None,
     generator: np.random.Generator | None = None,
 ) -> BinaryPopulation:

@@ -61,9 +61,9 @@ class PosydonSimulator:
         inputs = posydon_inputs(self._ini.as_dict(), self._config.metallicity)
         return {"pruning": self.prunes, **inputs}
 
-    def load(self, beside: "PosydonSimulator | None" = None) -> None:
-        """Load the grids, sharing the single-star grids of a simulator that is loaded already."""
-        self.use(load_population(self._ini, self._config, beside.population if beside else None))
+    def load(self) -> None:
+        """Load the grids."""
+        self.use(load_population(self._ini, self._config))
 
     def use(self, population: BinaryPopulation, source: BinarySource | None = None) -> None:
         """Take a loaded `population`, and the `source` of another that has the same generator."""

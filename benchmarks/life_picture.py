@@ -30,7 +30,7 @@ def main() -> None:
     ini.set(OPTIONS_SECTION, "entropy", 1)
     ini.set(OPTIONS_SECTION, "max_simulation_time", 1e8)
     ini.set(OPTIONS_SECTION, "read_samples_from_file", "binary.csv")
-    enable_tracks(ini, detached_rows=100)
+    enable_tracks(ini)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Path("binary.csv").write_text(BINARY)
         population = run_stock_job(ini, Path(folder))

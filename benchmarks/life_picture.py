@@ -16,7 +16,7 @@ from posydon_tracks.ini.stock_sections import OPTIONS_SECTION
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "life.png"
 BINARY = (
     "m1,m2,period,e,w1,phi1,theta1,mean_anomaly1,w2,phi2,theta2,mean_anomaly2\n"
-    "9.15,7.5,20.2,0,48,3.67,2.19,2.13,590,5.34,1.67,1.06\n"
+    "8.64,6.54,25.9,0,34,3.03,2.26,5.19,614,4.34,2.05,5.5\n"
 )
 
 

@@ -96,7 +96,7 @@ def _names(by: str | Sequence[str] | None) -> list[str]:
 
 
 def _events(rates: "Rates", columns: Sequence[str], observable: str | None = None) -> CosmicEvents:
-    require_posydon()
+    require_posydon(cosmology=True)
     if not hasattr(rates, "select_rate_slice"):
         raise InputError(
             f"Expected the Rates from calculate_cosmic_weights, not a {type(rates).__name__}."

@@ -4,7 +4,7 @@ import functools
 import importlib
 import inspect
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from posydon_tracks.common.errors import InputError
@@ -56,10 +56,11 @@ RELIED_ON = {
     "utils.posydonerror": "GridError POSYDONError",
     "utils.posydonwarning": "Catch_POSYDON_Warnings",
 }
+_COSMOLOGY = "popsyn.rate_calculation"  # It imports astropy, which takes most of a second.
 
 
 @functools.cache
-def require_posydon() -> None:
+def require_posydon(cosmology: bool = False) -> None:
     """Raise `InputError` unless POSYDON finds its folders and has all that is `RELIED_ON`."""
     try:
         importlib.import_module("posydon.config")
@@ -68,7 +69,7 @@ def require_posydon() -> None:
             raise InputError(f"This needs POSYDON {TESTED_SERIES}x; see {INSTALL_GUIDE}") from None
         raise InputError(f"POSYDON cannot start: {error}") from None
     version = str(getattr(importlib.import_module("posydon"), "__version__", "unknown"))
-    if missing := list(_missing()):
+    if missing := list(_missing(place for place in RELIED_ON if cosmology or place != _COSMOLOGY)):
         raise InputError(
             f"The installed POSYDON (version {version}) lacks what the plugins rely on: "
             f"{', '.join(missing)}. POSYDON {TESTED_SERIES}x has it; see {INSTALL_GUIDE}"
@@ -81,8 +82,9 @@ def require_posydon() -> None:
         )
 
 
-def _missing() -> Iterator[str]:
-    for place, names in RELIED_ON.items():
+def _missing(places: Iterable[str]) -> Iterator[str]:
+    for place in places:
+        names = RELIED_ON[place]
         module, _, class_name = f"posydon.{place}".partition(":")
         try:
             owner = importlib.import_module(module)

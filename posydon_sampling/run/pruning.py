@@ -42,7 +42,8 @@ def explain_pruning(ini: IniFile) -> None:
     if (keys := users_keys(ini.as_dict())) and ini.get(SECTION, "prune") is None:
         logger.info(
             "No binary is cut short, since %s brings in code of your own. If that revives no "
-            "merged or disrupted binary and collapses no white dwarf, set prune = True.",
+            "merged or disrupted binary, and collapses no white dwarf and no star below 4 Msun, "
+            "set prune = True.",
             keys[0],
         )
 

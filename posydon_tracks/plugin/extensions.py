@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from posydon.binary_evol.binarystar import BinaryStar
 from posydon.binary_evol.singlestar import SingleStar
+from posydon.popsyn.io import SCALAR_NAMES_DTYPES
 
 from posydon_tracks.common.physics.constants import log_temperature
 from posydon_tracks.common.physics.states import COMPACT
+from posydon_tracks.ini.output_columns import STAR_SCALARS
 
 # Every binary needs these `oneline` columns, also one that fails or never enters a grid.
 ONELINE_DEFAULTS = {
@@ -28,8 +30,12 @@ def _temperature_history(star: Any) -> list[float]:
 
 
 def extend_posydon() -> None:
-    """Add the temperature and `oneline` columns."""
+    """Add the temperature and `oneline` columns, and the types that POSYDON's own lack."""
     # A star read from a file brings this column along; kept, it would go stale.
     SingleStar.log_Teff_history = property(_temperature_history, lambda star, saved: None)
     for name, default in ONELINE_DEFAULTS.items():
         setattr(BinaryStar, name, default)
+    # Without a type, a batch in which no star has the value gets a text column, and POSYDON's
+    # merge then drops that batch's binaries.
+    for name in set(STAR_SCALARS) - {"natal_kick_array"}:
+        SCALAR_NAMES_DTYPES.setdefault(name, "float64")

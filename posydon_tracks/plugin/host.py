@@ -46,7 +46,7 @@ RELIED_ON = {
     "popsyn.binarypopulation:BinaryPopulation": "kwargs manager RNG entropy JOB_ID comm rank size",
     "popsyn.binarypopulation:PopulationManager": "binary_generator draw_initial_binary",
     "popsyn.defaults": "default_kwargs",
-    "popsyn.io": "binarypop_kwargs_from_ini simprop_kwargs_from_ini",
+    "popsyn.io": "binarypop_kwargs_from_ini simprop_kwargs_from_ini SCALAR_NAMES_DTYPES",
     "popsyn.rate_calculation": "get_redshift_bin_edges get_shell_comoving_volume",
     "utils.common_functions": """convert_metallicity_to_string flip_stars
         get_binary_state_and_event_and_mt_case infer_star_state set_binary_to_failed""",

@@ -30,6 +30,7 @@ class Life(toy_posydon.Step):
                 binary.state, binary.event = "merged", "oMerging1"
                 return
             binary.star_1.state, binary.state, binary.lg_mtransfer_rate = "BH", "RLO2", -8.0
+            binary.star_2.state = "H-rich_Shell_H_burning"  # A light dwarf would be pruned.
             for _ in range(2):
                 binary.append_state()
                 binary.time += SHINES / 2

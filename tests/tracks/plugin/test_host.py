@@ -37,7 +37,8 @@ def test_all_that_is_missing_is_named_whatever_the_version(monkeypatch):
 
 def test_every_name_that_the_plugins_import_is_checked():
     checked = {"posydon.config.PATH_TO_POSYDON_DATA"}
-    checked.add("posydon.popsyn.synthetic_population.TransientPopulation")  # only an annotation
+    only_annotations = "TransientPopulation", "Rates"
+    checked |= {f"posydon.popsyn.synthetic_population.{name}" for name in only_annotations}
     for place, names in RELIED_ON.items():
         owner = f"posydon.{place.replace(':', '.')}"
         checked |= {owner, *(f"{owner}.{name}" for name in names.split())}

@@ -7,6 +7,7 @@ from benchmarks import kicked_toy
 from benchmarks.common import argument_parser
 from benchmarks.mock_systems import TEMPLATES, effective_hits, mock_system, ranks_of
 from posydon_sampling import Sampler, Targets
+from posydon_tracks.common.weighted_sum import FEWEST_EFFECTIVE, effective_size
 
 CLASSES = [name for name in TEMPLATES if name != "pulsar"]  # COSMIC's inspirals have no ends.
 N_DIM, POOL = 7, 20_000
@@ -63,15 +64,12 @@ def beside_nautilus(args) -> None:
             vectorized=True,
             seed=args.seed,
         )
-        peer.run(n_eff=1000, n_like_max=600 if args.quick else MOST_CALLS)
-        _, log_weights, logs = peer.posterior()
-        weights = np.exp(log_weights) * (logs > BELOW_ANY_HIT)
-        theirs = weights.sum() ** 2 / (weights @ weights) if weights.any() else 0.0
-        print(
-            f"{CLASSES[number]}: {effective_hits(ours):.0f} effective in {ours.n_told} calls; "
-            f"nautilus {theirs:.0f} in {peer.n_like}",
-            flush=True,
-        )
+        print(f"{CLASSES[number]}: {effective_hits(ours):.0f} effective in {ours.n_told} calls")
+        for calls in (600,) if args.quick else (ours.n_told, MOST_CALLS):
+            peer.run(n_eff=MOST_CALLS, n_like_max=calls)
+            _, log_weights, logs = peer.posterior()
+            theirs = effective_size(np.exp(log_weights) * (logs > BELOW_ANY_HIT))
+            print(f"  nautilus: {theirs:.0f} in {peer.n_like}", flush=True)
 
 
 def calibration(args) -> None:
@@ -84,11 +82,9 @@ def calibration(args) -> None:
         rows.append([effective_hits(sampler), *ranks])
         print(CLASSES[number % len(CLASSES)], np.round(rows[-1], 3), flush=True)
     effective, distances = np.array(rows)[:, 0], abs(np.array(rows)[:, 1:] - 0.5)
-    print(f"Median effective hits: {np.median(effective):.0f}")
-    for level in (0.5, 0.9):
-        print(
-            f"The {level:.0%} ranges hold {(distances < level / 2).mean():.0%} of the true values"
-        )
+    for name, chosen in (("All", effective >= 0), ("Unwarned", effective >= FEWEST_EFFECTIVE)):
+        held = [int((distances[chosen] < level / 2).sum()) for level in (0.5, 0.9)]
+        print(f"{name}: of {3 * chosen.sum()} true values, the 50% and 90% ranges hold {held}")
 
 
 def bias(args) -> None:

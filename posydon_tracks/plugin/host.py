@@ -19,6 +19,8 @@ GET_DATA = "Check the metallicity, [grid_paths] and PATH_TO_POSYDON_DATA, or run
 RELIED_ON = {
     "binary_evol.DT.step_detached:detached_step": """DEFAULT_KWARGS solve_ODEs get_time_after_evo
         update_after_evo res evo track_matcher interp1d t_offset co""",
+    "binary_evol.DT.tides.default_tides": "np",
+    "binary_evol.DT.winds.default_winds": "np",
     "binary_evol.DT.step_disrupted": "DisruptedStep",
     "binary_evol.DT.step_initially_single": "InitiallySingleStep",
     "binary_evol.DT.step_isolated": "IsolatedStep",

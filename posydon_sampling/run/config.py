@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from posydon_sampling.priors.features import SupernovaFeatures
 from posydon_sampling.priors.prior import FALLBACK_OPTIONS, Prior, marked
 from posydon_sampling.run.settings import SamplingSettings, read_settings
 from posydon_sampling.run.streams import metallicity_key, run_seed
-from posydon_sampling.run.warm_start import read_warm_start
+from posydon_sampling.run.warm_start import WarmStart, read_warm_start
 from posydon_sampling.targets import Targets, Verdict
 from posydon_tracks.common.checks import require_number, require_whole
 from posydon_tracks.common.errors import InputError
@@ -82,9 +82,13 @@ class RunConfig:
         """What counts as a hit."""
         return Targets(self.settings.target)
 
-    @cached_property
+    @property
     def warm_start(self) -> Record | None:
         """The earlier run to learn from, if the settings name one."""
+        return self._earlier.record if self._earlier else None
+
+    @cached_property
+    def _earlier(self) -> WarmStart | None:
         listed = _metallicities(self.options)
         earlier = listed[: listed.index(self.metallicity)] if self.metallicity in listed else []
         return read_warm_start(
@@ -115,8 +119,11 @@ class RunConfig:
             "features": partial(SupernovaFeatures, n_kick_dim=self.prior.n_kick_dim),
         }
         sampler = Sampler(self.prior.n_dim, self.n, **(arguments | more))
-        if self.warm_start is not None:
-            sampler.teach(self.warm_start, **self.warm_start.outcomes, same_target=False)
+        if self._earlier is not None:
+            record, is_alike = self._earlier
+            sampler.teach(record, **record.outcomes, same_target=False)
+            if is_alike:
+                sampler.method = replace(sampler.method, stale_trust=1.0)
         return sampler
 
     def record(self, draws: Draws, verdicts: Sequence[Verdict], failed: ArrayLike) -> Record:

@@ -6,6 +6,7 @@ All that is read here only guides the proposals. It may be inexact, since it ent
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,14 @@ from posydon_tracks.ini.data_files import file_stem
 logger = logging.getLogger(__name__)
 
 PREVIOUS_METALLICITY = "previous"
+_SPAN = 0.95  # A hundred draws from the same prior cover this much of each axis.
+
+
+class WarmStart(NamedTuple):
+    """Earlier binaries, and whether they have this run's metallicity and were judged afresh."""
+
+    record: Record
+    is_alike: bool
 
 
 def read_warm_start(
@@ -45,7 +54,7 @@ def read_warm_start(
     earlier_metallicities: Sequence[float],
     prior: Prior,
     targets: Targets,
-) -> Record | None:
+) -> WarmStart | None:
     """Return the binaries that the setting ``warm_start = source`` names, in this run's terms."""
     if source == PREVIOUS_METALLICITY:
         names = [f"{file_stem(value)}_population.h5" for value in earlier_metallicities]
@@ -53,15 +62,15 @@ def read_warm_start(
     if source is None:
         return None
     try:
-        record = _read(source, metallicity, prior, targets)
+        record, is_alike = _read(source, metallicity, prior, targets)
     except InputError as error:
         raise InputError(f"warm_start: {error}") from None
     hits = (f"{n:,} {name}" for name, n in zip(targets.names, record.hits.sum(axis=0), strict=True))
     logger.info("Learning from %s binaries in %s: %s", f"{len(record):,}", source, ", ".join(hits))
-    return record
+    return WarmStart(record, is_alike)
 
 
-def _read(path: str, metallicity: float, prior: Prior, targets: Targets) -> Record:
+def _read(path: str, metallicity: float, prior: Prior, targets: Targets) -> WarmStart:
     oneline = read_oneline(path, _is_needed, texts=SUPERNOVA_TYPES)
     require_unique_index(path, oneline)
     nearest = min(
@@ -88,11 +97,21 @@ def _read(path: str, metallicity: float, prior: Prior, targets: Targets) -> Reco
     inside = ((draws.points > 0) & (draws.points < 1)).all(axis=1) & (draws.weights > 0)
     if not inside.any():
         raise InputError(f"No binary of {path} lies within the ranges of this run's prior.")
-    if inside.all():
-        return record
-    record = record[inside]
-    record.weights[:] *= inside.mean()  # Each stands for the same share of the prior as before.
-    return record
+    if not inside.all():
+        record = record[inside]
+        record.weights[:] *= inside.mean()  # Each stands for the same share of the prior as before.
+    # Binaries from a narrower prior, or pruned for another target, leave channels unexplored.
+    is_alike = (
+        np.isclose(nearest.metallicity, metallicity)
+        and all(isinstance(found, Verdict) for found in saved.verdicts)
+        and not nearest.lacks_rows.any()
+        and _spans_the_cube(record.points)
+    )
+    return WarmStart(record, bool(is_alike))
+
+
+def _spans_the_cube(points: Floats) -> bool:
+    return bool((np.ptp(points, axis=0) > _SPAN).all())
 
 
 def _is_needed(column: str) -> bool:

@@ -26,11 +26,13 @@ class Adaptive(SamplingMethod):
     """Refits a model of each target every generation, and always keeps some prior draws."""
 
     def efficiency(self, known: Record, positions: Floats) -> Floats:
-        return forecast_efficiency(known, self.n, positions)
+        return forecast_efficiency(known, self.n, positions, self.stale_trust)
 
     def fit(self, known: Record, rng: np.random.Generator) -> Proposal:
         n_fresh, n_targets = int((~known.stale).sum()), known.hits.shape[1]
-        if n_fresh >= tuning.STALE_TRUST * len(known):
+        if self.stale_trust == 1:
+            n_fresh = len(known)
+        elif n_fresh >= self.stale_trust * len(known):
             known = known[~known.stale] if known.stale.any() else known
         regions: list[Region | EmulatedRegion | Tail] = []
         portions: list[float] = []
@@ -39,7 +41,8 @@ class Adaptive(SamplingMethod):
                 regions.append(EmulatedRegion(known, target, self, rng))
                 portions.append(PORTION / n_targets)
                 continue
-            found = [self._regions(training, rng) for training in training_sets(known, target)]
+            trainings = training_sets(known, target, self.stale_trust)
+            found = [self._regions(training, rng) for training in trainings]
             if found:
                 learnt = 1 - self._defence(found[-1][0], n_fresh)
                 for tail in Tail.all_of(known, target):

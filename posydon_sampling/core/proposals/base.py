@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from posydon_sampling.core.proposals.emulation.coordinates import Features
-from posydon_sampling.core.proposals.tuning import GROWTH, SMALLEST_GENERATION
+from posydon_sampling.core.proposals.tuning import GROWTH, SMALLEST_GENERATION, STALE_TRUST
 from posydon_sampling.core.record import Record
 from posydon_tracks.common.arrays import Floats
 
@@ -26,6 +26,7 @@ class SamplingMethod:
     n_optional: int = 0
     goal: str = "precision"
     features: Callable[[Floats, Floats], Features] = Features
+    stale_trust: float = STALE_TRUST
 
     def generation_size(self, known: Record) -> int:
         """Return how many draws to make before looking at the outcomes again."""

@@ -11,7 +11,7 @@ from posydon_sampling.core.record import NARROW_HITS, Record
 from posydon_tracks.common.arrays import Floats
 
 
-def forecast_efficiency(known: Record, n: int, positions: Floats) -> Floats:
+def forecast_efficiency(known: Record, n: int, positions: Floats, stale_trust: float) -> Floats:
     """Return what a draw at each position of a run of `n` is worth, in prior draws."""
     n_stale = np.count_nonzero(known.stale)
     n_made = len(known) - n_stale
@@ -19,7 +19,7 @@ def forecast_efficiency(known: Record, n: int, positions: Floats) -> Floats:
     rate = (prior_hits.min() + 1) / (len(known) + tuning.SMALLEST_GENERATION)
     final_hits = known.hits.sum(axis=0).min() + rate * (n - n_made)
     learnt_from = positions if final_hits >= tuning.HITS_TO_GAIN else np.minimum(positions, n_made)
-    gain = (learnt_from + tuning.STALE_TRUST * n_stale) / tuning.DRAWS_PER_GAIN
+    gain = (learnt_from + stale_trust * n_stale) / tuning.DRAWS_PER_GAIN
     for target in range(known.hits.shape[1]):  # Unequal hits leave more to gain.
         if importance := Importance.of(known, target):
             equal_hits = importance.effective_hits(known.weights / known.shares)

@@ -53,7 +53,7 @@ class TrainingSet:
             )
 
 
-def training_sets(known: Record, target: int) -> list[TrainingSet]:
+def training_sets(known: Record, target: int, stale_trust: float) -> list[TrainingSet]:
     """Return nested regions to draw from, the narrowest first; none if nothing is known.
 
     The narrowest holds the hits, made up to `tuning.NEAREST` draws with the nearest misses, and so
@@ -63,7 +63,7 @@ def training_sets(known: Record, target: int) -> list[TrainingSet]:
     hits = known.hits[:, target]
     nearness = np.where(hits, np.inf, known.closeness[:, target])
     regions: list[Floats] = [hits.astype(float)]
-    ratios, trust = known.weights / known.shares, np.where(known.stale, tuning.STALE_TRUST, 1.0)
+    ratios, trust = known.weights / known.shares, np.where(known.stale, stale_trust, 1.0)
     tightened = False
     if np.isfinite(nearness).any():
         ranked = np.argsort(-nearness, kind="stable")

@@ -8,7 +8,7 @@ chosen on frozen copies of the cheap X-ray simulator and of COSMIC's masses and 
 
 # Generations
 SMALLEST_GENERATION, GROWTH = 100, 0.2  # [tuned] draws, and their share of those so far
-STALE_TRUST = 0.2  # [tuned] what a draw of a warm start counts for
+STALE_TRUST = 0.2  # [tuned] what a draw of a warm start from an unlike run counts for
 
 # The forecast that sets each generation's share
 DRAWS_PER_GAIN = 500  # [tuned] this many more to learn from add the worth of one prior draw

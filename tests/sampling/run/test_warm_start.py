@@ -38,6 +38,14 @@ def edited(stock, tmp_path, **changes):
     return tmp_path / "edited.h5"
 
 
+def test_only_a_file_that_explored_the_whole_prior_is_trusted_fully(stock, tmp_path):
+    write_stock_file(tmp_path / "heavy.h5", N, merges, SEED, primary_mass_min=12.0)
+    trusts = [
+        config(path).new_sampler().method.stale_trust for path in (stock[0], tmp_path / "heavy.h5")
+    ]
+    assert trusts[0] == 1 > trusts[1]
+
+
 def test_a_stock_file_gives_the_quantiles_of_its_births_and_kicks(stock, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 1001)
     path, points = stock

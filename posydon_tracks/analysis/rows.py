@@ -137,7 +137,9 @@ class Rows(Mapping[str, Column]):
         if key not in self._found:
             column = self[name]
             if not isinstance(column, np.ndarray):
-                return column.isin(words)
+                # Many times quicker than `isin` on a few rows. A missing word has the code -1.
+                fits = [word in words for word in column.categories.tolist()]
+                return np.array([*fits, False])[column.codes]
             if name not in self._found:
                 edges = np.concatenate([run_starts(column), [True]]).nonzero()[0]
                 self._found[name] = column[edges[:-1]].tolist(), edges[1:] - edges[:-1]

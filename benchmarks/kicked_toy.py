@@ -83,7 +83,8 @@ def plain_estimates(n: int, seed: int = 0) -> np.ndarray:
 def new_sampler(n: int, seed: int, n_kick_dim: int = 4) -> Sampler:
     """Return a sampler as a POSYDON run has it, for three birth dimensions and the kicks."""
     features = partial(SupernovaFeatures, n_kick_dim=n_kick_dim)
-    return Sampler(3 + n_kick_dim, n, seed=seed, n_optional=n_kick_dim, features=features)
+    n_dim = 3 + n_kick_dim
+    return Sampler(n_dim, n, seed=seed, n_optional=n_kick_dim, features=features, observed=[0])
 
 
 def search(n: int, seed: int, emulate: bool = True) -> Sampler:

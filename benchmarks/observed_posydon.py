@@ -1,4 +1,4 @@
-"""Ten mock observed systems in POSYDON: how many draws give 100 effective hits?"""
+"""Ten mock observed systems in POSYDON: how many effective hits do 10,000 draws give?"""
 
 import pickle
 from pathlib import Path
@@ -16,6 +16,7 @@ from posydon_sampling.run.enable import enable_sampling
 from posydon_sampling.targets import Targets, Verdict
 from posydon_tracks.common.errors import TimeOrderError
 from posydon_tracks.common.physics.states import CUT_SHORT
+from posydon_tracks.common.weighted_sum import effective_size
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import enable_tracks
 from posydon_tracks.plots.style import figure_file
@@ -84,11 +85,11 @@ class Posydon:
         return binary
 
 
-def plain_pool(posydon: Posydon, n: int, path: Path) -> tuple[np.ndarray, dict, np.ndarray]:
+def plain_pool(posydon: Posydon, n: int, seed: int, path: Path) -> tuple:
     """Return the points, rows and owners of those of `n` plain draws that hold a compact object."""
     if not path.exists():
-        _, config = posydon.set_up(["XRB", "DCO"], n, 1)
-        points, kept = np.random.default_rng(1).random((n, config.prior.n_dim)), {}
+        _, config = posydon.set_up(["XRB", "DCO"], n, seed)
+        points, kept = np.random.default_rng(seed).random((n, config.prior.n_dim)), {}
         for index, history in enumerate(map(posydon.history, points, range(n))):
             if history is not None and Targets("XRB").judge(history).hits[0]:
                 kept[index] = {name: history[name] for name in POOL_COLUMNS}
@@ -109,19 +110,28 @@ def choose_ten(points, rows, owners, seed: int) -> list[tuple[str, dict, np.ndar
     return chosen
 
 
-def search(posydon: Posydon, target: dict, seed: int, most: int, path: Path) -> Sampler:
-    """Draw up to the generation that gives enough effective hits, or passes `most` draws."""
+def search(posydon: Posydon, target: dict, seed: int, path: Path, args) -> Sampler:
+    """Go on from the record at `path`, to the end or to where `args` ask for a pause."""
     sampler = posydon.set_up(target, MOST_DRAWS, seed)[1].new_sampler()
     if path.exists():
         record = pickle.loads(path.read_bytes())
         sampler.tell(record, **record.outcomes)
-    while sampler.n_told < most and effective_hits(sampler) < EFFECTIVE_HITS:
+    most = 1 if args.quick else args.draws
+    while sampler.n_told < most and effective_hits(sampler) < args.effective:
         draws = sampler.ask()
         sampler.tell(draws, **posydon(draws))
         path.write_bytes(pickle.dumps(sampler.record))
         n_hits, effective = sampler.record.hits.sum(), effective_hits(sampler)
         print(f"{path.stem}: {sampler.n_told} draws, {n_hits} hits, {effective:.0f}", flush=True)
     return sampler
+
+
+def draws_to_enough(result) -> int | None:
+    """Return the end of the generation from which on there are enough effective hits."""
+    ends = np.cumsum(np.bincount(result.generation))
+    has_enough = [effective_size(result.posterior_weights[:end]) >= EFFECTIVE_HITS for end in ends]
+    keeps_enough = np.logical_and.accumulate(has_enough[::-1])[::-1]
+    return ends[keeps_enough][0] if keeps_enough.any() else None
 
 
 def draw_progenitors(prior, result, truth: np.ndarray, path: Path) -> None:
@@ -142,24 +152,26 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("folder", type=Path, help="keeps the plain draws, and each run's record")
     parser.add_argument("--systems", type=int, nargs="*", default=range(10), help="10 is VFTS 243")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028, help="2027 served for tuning")
     parser.add_argument("--draws", type=int, default=MOST_DRAWS, help="pause each run after these")
+    parser.add_argument("--effective", type=float, default=np.inf, help="or at these hits")
     parser.add_argument("--picture", type=Path, help="draw the last system's progenitors here")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     posydon = Posydon(use_standin(args.data))
     systems = {10: ("VFTS 243 itself", VFTS_243, None)}
     if not args.quick:
-        pool = plain_pool(posydon, POOL, args.folder / "pool.pickle")
+        pool = plain_pool(posydon, POOL, args.seed, args.folder / f"pool_{args.seed}.pickle")
         systems |= dict(enumerate(choose_ten(*pool, args.seed)))
     table = []
     for number in [10] if args.quick else args.systems:
         name, target, truth = systems[number]
         path = args.folder / f"system_{number}_{args.seed}.pickle"
-        sampler = search(posydon, target, args.seed + number, 1 if args.quick else args.draws, path)
+        sampler = search(posydon, target, args.seed + number, path, args)
         result = sampler.result()
         row = {"errors of": name, "draws": result.n, "hits": result.n_hits}
         row["effective"] = round(effective_hits(sampler))
+        row[f"draws to {EFFECTIVE_HITS}"] = draws_to_enough(result)
         if truth is not None and result.n_hits:
             row["ranks of the true birth"] = ranks_of(truth, result)[:3].round(3)
         table.append(row)

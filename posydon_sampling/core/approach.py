@@ -7,6 +7,7 @@ import numpy as np
 from posydon_tracks.common.arrays import Floats
 
 N_WAYPOINTS = 6
+_N_SHARED = 2 + N_WAYPOINTS  # So many numbers come before those of each measured quantity.
 
 
 class Approach(NamedTuple):
@@ -25,6 +26,9 @@ class Approach(NamedTuple):
         range of a match, in its own unit. All are 0 for a hit.
     waypoints : (k, N_WAYPOINTS) float
         Values from earlier in the history, of any binary. Only the sampler's `Features` read them.
+    lead : (k,) float
+        How far any binary was, at that earlier stage, from the way to a match: 0 if it was on it,
+        and NaN if that cannot be told.
     """
 
     log_duration: Floats
@@ -32,22 +36,23 @@ class Approach(NamedTuple):
     drifts: Floats
     misses: Floats
     waypoints: Floats
+    lead: Floats
 
     @staticmethod
     def width(n_measured: int) -> int:
         """Return how many numbers `packed` has for each binary."""
-        return 1 + N_WAYPOINTS + 3 * n_measured
+        return _N_SHARED + 3 * n_measured
 
     def packed(self) -> Floats:
         """Return the array that a `Verdict` and a `Record` carry for one target, (k, width)."""
-        by_quantity = np.stack(self[1:-1], axis=2).reshape(len(self.offsets), -1)
-        return np.column_stack([self.log_duration, self.waypoints, by_quantity])
+        by_quantity = np.stack(self[1:4], axis=2).reshape(len(self.offsets), -1)
+        return np.column_stack([self.log_duration, self.lead, self.waypoints, by_quantity])
 
     @classmethod
     def unpack(cls, packed: Floats, n_measured: int | None = None) -> "Approach":
         """Undo `packed`, leaving out what pads the array to the width of another target."""
-        waypoints, rest = packed[..., 1 : 1 + N_WAYPOINTS], packed[..., 1 + N_WAYPOINTS :]
+        waypoints, rest = packed[..., 2:_N_SHARED], packed[..., _N_SHARED:]
         if n_measured is None:
             n_measured = int(np.isfinite(rest).any(axis=0).sum()) // 3
         offsets, drifts, misses = (rest[..., first : 3 * n_measured : 3] for first in range(3))
-        return cls(packed[..., 0], offsets, drifts, misses, waypoints)
+        return cls(packed[..., 0], offsets, drifts, misses, waypoints, packed[..., 1])

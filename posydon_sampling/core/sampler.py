@@ -81,6 +81,8 @@ class Sampler:
         When extending a finished run: the budget that it was first run with.
     features : callable, optional
         Makes the `Features` in which an observed system's quantities are learnt.
+    observed : sequence of int, optional
+        The columns of `hits` that are observed systems, which the first draws will hardly hit.
     """
 
     def __init__(
@@ -96,6 +98,7 @@ class Sampler:
         stop_error: float | None = None,
         first_n: int | None = None,
         features: Callable[[Floats, Floats], Features] = Features,
+        observed: Sequence[int] = (),
     ) -> None:
         require_known(method, METHODS, "sampling method")
         require_known(goal, GOALS, "goal")
@@ -106,7 +109,8 @@ class Sampler:
         self.stop_hits = None if stop_hits is None else require_whole(stop_hits, "stop_hits", 1)
         self.stop_error = None if stop_error is None else require_fraction(stop_error, "stop_error")
         n_optional = require_whole(n_optional, "n_optional", 0, self.n_dim - 1)
-        self.method = METHODS[method](self.n_dim, self.n, n_optional, goal, features)
+        columns = tuple(require_whole(one, "observed", 0, self.n_targets - 1) for one in observed)
+        self.method = METHODS[method](self.n_dim, self.n, n_optional, goal, features, columns)
         try:
             self._entropy = np.random.SeedSequence(seed).entropy
         except (TypeError, ValueError) as error:

@@ -117,6 +117,7 @@ class RunConfig:
             "n_optional": 0 if self.settings.steer_kicks else self.prior.n_kick_dim,
             "n_targets": len(self.targets),
             "features": partial(SupernovaFeatures, n_kick_dim=self.prior.n_kick_dim),
+            "observed": [column for column, one in enumerate(self.targets) if one.system],
         }
         sampler = Sampler(self.prior.n_dim, self.n, **(arguments | more))
         if self._earlier is not None:

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posydon_sampling.targets import Targets, Verdict
+from posydon_sampling.targets.phases import require_saved_rows
 from posydon_tracks.analysis.chunks import Chunk, read_chunks
 from posydon_tracks.analysis.columns import SCALARS, STARS
 from posydon_tracks.common.arrays import Floats
@@ -36,8 +37,13 @@ class SavedHistories:
     collapse_rows: Floats
 
     @classmethod
-    def read(cls, path: PathLike, binaries: pd.Index, targets: Targets) -> "SavedHistories":
-        """Judge these `binaries` of a file, a chunk of rows at a time."""
+    def read(
+        cls, path: PathLike, binaries: pd.Index, targets: Targets, roughly: bool = False
+    ) -> "SavedHistories":
+        """Judge these `binaries` of a file, a chunk of rows at a time.
+
+        If they are judged `roughly`, phases without rows may hide some hits.
+        """
         each, shape = [Targets(target) for target in targets], (len(binaries), len(STARS))
         misses = [
             Verdict(*(np.repeat(part[None], len(binaries), axis=0) for part in one.miss()))
@@ -51,20 +57,23 @@ class SavedHistories:
                 places = binaries.get_indexer(chunk.index[chunk.first_rows])
                 usable = (places >= 0) & ~chunk.is_partial & ~chunk.any_row(chunk.out_of_order)
                 if usable.any():
-                    saved._add(
-                        chunk if usable.all() else chunk.select(usable), places[usable], each
-                    )
+                    part = chunk if usable.all() else chunk.select(usable)
+                    saved._add(part, places[usable], each, roughly)
                 if not any(isinstance(verdict, Verdict) for verdict in saved.verdicts):
                     break
         except InputError as error:
             saved.verdicts[:] = [error] * len(each)
         return saved
 
-    def _add(self, chunk: Chunk, places: NDArray[np.intp], each: list[Targets]) -> None:
+    def _add(
+        self, chunk: Chunk, places: NDArray[np.intp], each: list[Targets], roughly: bool
+    ) -> None:
         with_oneline = chunk.alike(chunk.__getitem__, [*chunk.names, *SCALARS])
         for number, (target, verdict) in enumerate(zip(each, self.verdicts, strict=True)):
             if isinstance(verdict, Verdict):
                 try:
+                    if not roughly:
+                        require_saved_rows(next(iter(target)), chunk)
                     found = target.judge_many(with_oneline, chunk.binary, len(places))
                 except InputError as error:
                     self.verdicts[number] = error

@@ -82,7 +82,7 @@ def _read(path: str, metallicity: float, prior: Prior, targets: Targets) -> Warm
     if not nearest.is_sampled and own_output.exists() and own_output.samefile(path):
         raise InputError(f"This run would write over {path}. Rename it, or run in another folder.")
     rows = nearest.oneline
-    saved = SavedHistories.read(path, rows.index, targets)
+    saved = SavedHistories.read(path, rows.index, targets, roughly=True)
     verdicts = [
         found if isinstance(found, Verdict) else _stored_verdict(nearest, name, found)
         for name, found in zip(targets.names, saved.verdicts, strict=True)

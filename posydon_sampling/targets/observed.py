@@ -42,7 +42,7 @@ class ObservedSystem(Box):
                 self._errors[position] = max((ends[1] - ends[0]) / 2, np.finfo(float).eps)
 
     def judge(
-        self, lines: Segments, waypoints: Floats, lasts: bool
+        self, lines: Segments, waypoints: Floats, lead: Floats, lasts: bool
     ) -> tuple[Floats, Floats, Approach]:
         """Return the distance from a match, the likelihood and the approach of each binary.
 
@@ -62,7 +62,8 @@ class ObservedSystem(Box):
         if lasts:
             amounts *= (leaves - enters) * inside.duration
         likelihood = np.bincount(inside.binary, amounts, n).astype(float)
-        return distance, likelihood, Approach(*self._near_part(lines, distance), missed, waypoints)
+        approach = Approach(*self._near_part(lines, distance), missed, waypoints, lead)
+        return distance, likelihood, approach
 
     def _near_part(self, lines: Segments, distance: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the first three fields of an `Approach`.

@@ -33,6 +33,13 @@ class Box:
         scales = zip(values, self._is_linear, self._knees, strict=True)
         return np.array([x if linear else np.arcsinh(x / knee) for x, linear, knee in scales])
 
+    def excess(self, values: Floats) -> Floats:
+        """Return how far values, (n_columns, j, k), lie outside their ranges, once `stretched`."""
+        return abs(self.stretched(values) - self.stretched(self._clipped(values)))
+
+    def _clipped(self, values: Floats) -> Floats:
+        return values.clip(self._low[:, None], self._high[:, None])
+
     def on_rows(self, rows: Histories, eligible: Mask) -> Segments:
         """Return the `eligible` rows as lines without length."""
         values = np.array([rows[name][eligible] for name in self.columns], float)
@@ -79,10 +86,9 @@ class Box:
         enters, leaves = lines.crossings(self._low, self._high)
         tried = np.concatenate([enters, leaves])
         values = lines.at(tried.clip(0, 1))
-        allowed = values.clip(self._low[:, None], self._high[:, None])
         is_met = (enters[:, None] <= tried.clip(0, 1)) & (tried.clip(0, 1) <= leaves[:, None])
-        distances = (abs(self.stretched(values) - self.stretched(allowed)) * ~is_met).sum(axis=0)
+        distances = (self.excess(values) * ~is_met).sum(axis=0)
         best = distances.argmin(axis=0), np.arange(len(lines))
         passes = np.less_equal(*self.part_inside(lines))
-        misses = np.where(is_met | passes, 0.0, values - allowed)[:, best[0], best[1]]
+        misses = np.where(is_met | passes, 0.0, values - self._clipped(values))[:, best[0], best[1]]
         return np.where(passes, 0.0, np.maximum(distances[best], np.finfo(float).tiny)), misses

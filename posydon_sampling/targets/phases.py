@@ -1,11 +1,15 @@
-"""Which phases could decide a target, and the refusal of a run that gives them no rows."""
+"""Which phases could decide a target, and the refusal of runs and files that give them no rows."""
 
 import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from posydon_tracks.analysis.columns import PER_BINARY, of_first_star
 from posydon_tracks.analysis.conditions import Comparison
+from posydon_tracks.analysis.intervals import Intervals
+from posydon_tracks.analysis.rows import Histories
 from posydon_tracks.common.errors import InputError
 from posydon_tracks.common.physics.states import NO_BINARY, NOT_LIVING
 from posydon_tracks.ini.file import Sections
@@ -50,3 +54,19 @@ def require_rows(targets: Iterable["Target"], sections: Sections) -> None:
                 "The function of the target %s sees only the ends of these phases: %s. %s",
                 *(target.name, blind, _REMEDY),
             )
+
+
+def require_saved_rows(target: "Target", histories: Histories) -> None:
+    """Refuse `histories` with only the end of a phase in which a binary may have been a hit."""
+    if not (target.phases and target.changing):
+        return
+    steps, intervals = histories["step_names"], Intervals(histories)
+    may_hide = ~intervals.resolved & steps[intervals.row].isin(target.phases)
+    for clause in target.of_kind.parts:
+        may_hide &= clause.holds(histories)[intervals.row - 1]
+    for interval in np.flatnonzero(may_hide):
+        raise intervals.unresolved_error(
+            interval,
+            f"tell which binaries meet {target.name}, which reads {', '.join(target.changing)}",
+            ". A replay can choose its binaries by a plain kind, as with --target XRB",
+        )

@@ -11,6 +11,7 @@ from posydon_tracks.common.physics.states import NS_OR_BH
 
 _KICKS = tuple(f"{star}_natal_kick_velocity" for star in STARS)
 _NEEDED = frozenset({*MASSES, *_KICKS, "S1_state", "S2_state", "orbital_period"})
+REMNANT = 3  # Which of the waypoints is the mass of the remnant.
 KILOMETRE = 1e5  # cm
 
 

@@ -12,13 +12,14 @@ from posydon_sampling.core.approach import Approach
 from posydon_sampling.core.record import Record, side_by_side
 from posydon_sampling.targets import box
 from posydon_sampling.targets.histories import TargetRows, one_binary, whole_histories
-from posydon_sampling.targets.kinds import XRB_LIMITS, find_kind
+from posydon_sampling.targets.kinds import COMPACT_PAIRS, XRB_LIMITS, find_kind
+from posydon_sampling.targets.lead import Lead
 from posydon_sampling.targets.measurements import ModelError, parse_measurements
 from posydon_sampling.targets.observed import ObservedSystem
 from posydon_sampling.targets.passage import Box
 from posydon_sampling.targets.phases import changes_within_a_phase
 from posydon_sampling.targets.segments import Segments
-from posydon_sampling.targets.supernova import first_supernova
+from posydon_sampling.targets.supernova import REMNANT, first_supernova
 from posydon_sampling.targets.user_function import FunctionOrPath, UserFunction
 from posydon_sampling.targets.worth import NAMED_QUANTITIES, Factors, Quantity
 from posydon_tracks.analysis.columns import (
@@ -119,6 +120,8 @@ class Target:
         The ini's steps in the middle of which a binary may become a hit.
     changing : list of str
         The columns through which it may.
+    of_kind : Logic
+        What holds at the start of such a phase, if it can lead to a hit.
     """
 
     def __init__(
@@ -183,6 +186,7 @@ class Target:
         self._function = None if function is None else UserFunction(function)
         self._prune = None if prune is None else UserFunction(prune)
         self.system = ObservedSystem(self._measurements, self._ranges) if measured else None
+        self._lead = Lead(self.system) if self.system and kind in COMPACT_PAIRS else None
         self._box = Box(self._ranges) if self._lasts and _may_hide(self._ranges) else None
         asked = [
             one for text in (*self._kind.passing, *texts) for one in comparisons(parse([text]))
@@ -190,6 +194,7 @@ class Target:
         changing = [name for one in asked for name in changes_within_a_phase(one)] + measured
         self.changing = [*dict.fromkeys(changing + ["time"] * self.quantity.counts_time)]
         self.phases = self._kind.phases if self._lasts and (self.changing or function) else ()
+        self.of_kind = parse([c for c in self._kind.conditions if c not in self._kind.passing])
         usual = self._function.name if self._function else "observed" if observed else "limits"
         self.name = name if name is not None else kind or usual
         if not isinstance(self.name, str) or not re.fullmatch(r"\w{1,40}", self.name, re.ASCII):
@@ -228,8 +233,10 @@ class Target:
         rows = rows.view(self._white_dwarf_donors)
         if self.system is not None:
             lines, eligible = self._segments(rows)
-            waypoints = first_supernova(rows, eligible, n)
-            nearest, likelihood, approach = self.system.judge(lines, waypoints, self._lasts)
+            waypoints, lead = first_supernova(rows, eligible, n), np.full(n, np.nan)
+            if self._lead and self._ruled_out and np.isfinite(waypoints[:, REMNANT]).any():
+                lead = self._lead(rows, waypoints[:, REMNANT], ~self._ruled_out.holds(rows))
+            nearest, likelihood, approach = self.system.judge(lines, waypoints, lead, self._lasts)
             return Verdict(
                 nearest == 0, 0.0 - nearest, likelihood, np.empty((n, 0)), approach.packed()
             )

@@ -147,6 +147,28 @@ def test_plain_files_are_judged_by_their_histories(tmp_path):
     assert (formed["rate"] / table["rate"]).between(0.1, 0.4).all()
 
 
+def detached_file(path, n_rows):
+    """X-ray binaries whose donors swell and shrink again in a detached phase of `n_rows`."""
+    first = births(100, seed=1).assign(**{k: v for k, v in BIRTH.items() if k not in births(1)})
+    steps = [first, first.assign(time=1e7, S1_state="BH", step_names="step_SN", event=None)]
+    for part in np.linspace(0, 1, n_rows + 1)[1:]:
+        later = {"time": 1e7 * (1 + part), "S2_log_R": np.sin(np.pi * part)}
+        steps.append(steps[1].assign(step_names="step_detached", **later))
+    rows = pd.concat(steps).fillna({"S2_log_R": 0.0}).sort_index(kind="stable")
+    population_file.write_population(path, [rows.rename_axis("binary_index")], {"FAILED": 0})
+    return path
+
+
+@pytest.mark.parametrize("kind", [{"kind": "XRB"}, {}])
+def test_hits_that_could_hide_inside_a_phase_are_never_counted_as_misses(tmp_path, kind):
+    ends, whole = detached_file(tmp_path / "ends.h5", 1), detached_file(tmp_path / "whole.h5", 4)
+    again, swollen = detached_file(tmp_path / "again.h5", 6), kind | {"limits": "S2_log_R > 0.9"}
+    every = compare([ends, whole], "XRB")["rate"]
+    assert list(compare([whole, again], swollen)["rate"]) == pytest.approx(list(every))
+    with pytest.raises(InputError, match=r"ends.h5 .* step_detached wrote only the end"):
+        compare([whole, ends], swollen)
+
+
 def test_a_target_can_read_the_oneline_table(tmp_path):
     paths = [tmp_path / "a.h5", tmp_path / "b.h5"]
     _, heavy = map(plain_file, paths, (1, 1), (15, 30))

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 from posydon_sampling.commands import main
+from posydon_sampling.core.approach import Approach
 from posydon_sampling.population import read_population
 from posydon_sampling.targets import Target, Targets
 from posydon_tracks.common.errors import InputError
 from tests.environment import needs_posydon
-from tests.sampling.test_targets import disrupted, low_mass_donor
+from tests.sampling.test_targets import disrupted, first, low_mass_donor, merger
 
 
 def likelihood(observed, **more):
@@ -44,6 +45,22 @@ def test_a_percentage_is_of_the_quantity_and_not_of_its_logarithm():
 def test_a_bad_model_error_is_refused(model_error, message):
     with pytest.raises(InputError, match=message):
         Target("XRB", observed={"CO_mass": (5, 1)}, model_error=model_error)
+
+
+@pytest.mark.parametrize("limits", [(), "delay_time > 1e9", "S1_mass_i > 100"])
+def test_the_first_remnant_tells_whether_a_binary_is_on_the_way_to_a_pair(limits):
+    observed = {"total_mass": (50, 0.001), "mass_ratio": (2 / 3, 0.01)}
+    targets = Targets({"kind": "BBH", "observed": observed, "limits": limits})
+
+    def lead(rows):
+        kicks = {f"S{star}_natal_kick_velocity": 0 * rows["time"] for star in (1, 2)}
+        return Approach.unpack(targets.judge(rows | kicks).approach).lead.item()
+
+    survivor, remnant = first(merger(), 2), np.array([60, 20.0])
+    torn = survivor | {"state": np.array(["detached", "disrupted"])}
+    assert lead(survivor) == lead(survivor | {"S1_mass": remnant}) == 0
+    assert 0 < lead(torn) < lead(survivor | {"S1_mass": remnant / 2}) < lead(disrupted())
+    assert np.isnan(lead(first(merger(), 1)))
 
 
 def test_a_miss_of_the_right_kind_is_never_given_up():

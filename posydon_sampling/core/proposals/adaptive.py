@@ -1,7 +1,7 @@
 """The default method: learn the mean squared importance of a draw, and draw by its root."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import qmc
@@ -14,11 +14,18 @@ from posydon_sampling.core.proposals.forecast import forecast_efficiency
 from posydon_sampling.core.proposals.gaussian_basis import Heights
 from posydon_sampling.core.proposals.mean_square import MeanSquare
 from posydon_sampling.core.proposals.tail import Tail
-from posydon_sampling.core.proposals.training_sets import TrainingSet, training_sets
+from posydon_sampling.core.proposals.training_sets import (
+    TrainingSet,
+    leads_as_target,
+    training_sets,
+)
 from posydon_sampling.core.record import Record
 from posydon_tracks.common.arrays import Floats
 
 TINY = 1e-200
+
+Parts = list[tuple["Region | EmulatedRegion | Tail", float]]
+"""Regions, each with the portion of the draws that it gets."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Adaptive(SamplingMethod):
     """Refits a model of each target every generation, and always keeps some prior draws."""
 
     def efficiency(self, known: Record, positions: Floats) -> Floats:
-        return forecast_efficiency(known, self.n, positions, self.stale_trust)
+        return forecast_efficiency(known, positions, self)
 
     def fit(self, known: Record, rng: np.random.Generator) -> Proposal:
         n_fresh, n_targets = int((~known.stale).sum()), known.hits.shape[1]
@@ -34,27 +41,47 @@ class Adaptive(SamplingMethod):
             n_fresh = len(known)
         elif n_fresh >= self.stale_trust * len(known):
             known = known[~known.stale] if known.stale.any() else known
-        regions: list[Region | EmulatedRegion | Tail] = []
-        portions: list[float] = []
-        for target in range(n_targets):
-            if is_emulated(known, target):
-                regions.append(EmulatedRegion(known, target, self, rng))
-                portions.append(PORTION / n_targets)
-                continue
-            trainings = training_sets(known, target, self.stale_trust)
-            found = [self._regions(training, rng) for training in trainings]
-            if found:
-                learnt = 1 - self._defence(found[-1][0], n_fresh)
-                for tail in Tail.all_of(known, target):
-                    regions.append(tail)
-                    portions.append(tuning.TAIL_PORTION * learnt / n_targets)
-                    learnt *= 1 - tuning.TAIL_PORTION
-                emphasis = np.r_[max(len(found) - 1, 1), np.ones(len(found) - 1)]
-                parts = learnt / n_targets * emphasis / emphasis.sum()
-                for fits, part in zip(found, parts, strict=True):
-                    regions += fits
-                    portions += len(fits) * [part / len(fits)]
-        return DefensiveMixture(regions, portions, self.n_dim).draw if regions else self.prior
+        parts = [
+            part for target in range(n_targets) for part in self._parts(known, target, n_fresh, rng)
+        ]
+        if not parts:
+            return self.prior
+        regions, portions = zip(*parts, strict=True)
+        return DefensiveMixture(regions, [one / n_targets for one in portions], self.n_dim).draw
+
+    def _parts(self, known: Record, target: int, n_fresh: int, rng: np.random.Generator) -> Parts:
+        """Return where to draw for one target; the prior gets what the portions leave."""
+        parts: Parts
+        if is_emulated(known, target):
+            parts = [(EmulatedRegion(known, target, self, rng), PORTION)]
+        else:
+            parts = self._around_hits(known, target, n_fresh, rng)
+        if (leads := leads_as_target(known, target)) is None:
+            return parts
+        has_arrived = bool(known.hits[:, target].sum() >= tuning.HITS_TO_ARRIVE)
+        share = tuning.ON_LEADS[has_arrived] if parts else 1.0
+        on_leads = replace(self, goal="hits")._around_hits(leads, 0, n_fresh, rng)
+        return [
+            *((region, portion * (1 - share)) for region, portion in parts),
+            *((region, portion * share) for region, portion in on_leads),
+        ]
+
+    def _around_hits(
+        self, known: Record, target: int, n_fresh: int, rng: np.random.Generator
+    ) -> Parts:
+        trainings = training_sets(known, target, self.stale_trust)
+        found = [self._regions(training, rng) for training in trainings]
+        if not found:
+            return []
+        parts: Parts = []
+        learnt = 1 - self._defence(found[-1][0], n_fresh)
+        for tail in Tail.all_of(known, target):
+            parts.append((tail, tuning.TAIL_PORTION * learnt))
+            learnt *= 1 - tuning.TAIL_PORTION
+        emphasis = np.r_[max(len(found) - 1, 1), np.ones(len(found) - 1)]
+        for fits, part in zip(found, learnt * emphasis / emphasis.sum(), strict=True):
+            parts += [(fit, part / len(fits)) for fit in fits]
+        return parts
 
     def _regions(self, training: TrainingSet, rng: np.random.Generator) -> list["Region"]:
         """Fit a training set; more than once for rare bins, whose few hits leave much to chance."""

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from posydon_sampling.core.proposals.emulation.coordinates import Features
-from posydon_sampling.core.proposals.tuning import GROWTH, SMALLEST_GENERATION, STALE_TRUST
+from posydon_sampling.core.proposals.tuning import (
+    GROWTH,
+    GROWTH_IF_OBSERVED,
+    SMALLEST_GENERATION,
+    STALE_TRUST,
+)
 from posydon_sampling.core.record import Record
 from posydon_tracks.common.arrays import Floats
 
@@ -26,11 +31,13 @@ class SamplingMethod:
     n_optional: int = 0
     goal: str = "precision"
     features: Callable[[Floats, Floats], Features] = Features
+    observed: tuple[int, ...] = ()
     stale_trust: float = STALE_TRUST
 
     def generation_size(self, known: Record) -> int:
         """Return how many draws to make before looking at the outcomes again."""
-        return max(SMALLEST_GENERATION, int(GROWTH * np.count_nonzero(~known.stale)))
+        growth = GROWTH_IF_OBSERVED if self.observed else GROWTH
+        return max(SMALLEST_GENERATION, int(growth * np.count_nonzero(~known.stale)))
 
     def efficiency(self, known: Record, positions: Floats) -> Floats:
         """Forecast what a draw at each position of the run is worth, in prior draws."""

@@ -1,12 +1,13 @@
 """What to aim at for one target: its hits and, while they are rare, its near misses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from posydon_sampling.core.approach import Approach
 from posydon_sampling.core.proposals import tuning
 from posydon_sampling.core.proposals.importance import Importance
 from posydon_sampling.core.record import NARROW_HITS, Record
@@ -80,6 +81,22 @@ def training_sets(known: Record, target: int, stale_trust: float) -> list[Traini
             narrow = tightened or float(ratios @ labels) < NARROW_HITS
             found.append(TrainingSet(known.points, labels, ratios, trust, narrow, importance))
     return found
+
+
+def leads_as_target(known: Record, target: int) -> Record | None:
+    """Return the record of one target, hit by each draw that was on the way to an observed system.
+
+    It is None if no draw tells of that way.
+    """
+    if not known.approach.size:
+        return None
+    leads = Approach.unpack(known.approach[:, target]).lead[:, None]
+    if np.isnan(leads).all():
+        return None
+    closeness, nothing = np.where(np.isnan(leads), -np.inf, -leads), np.empty((len(known), 1, 0))
+    return replace(
+        known, hits=leads == 0, closeness=closeness, likelihood=1.0 * (leads == 0), worth=nothing
+    )
 
 
 def _wider_regions(

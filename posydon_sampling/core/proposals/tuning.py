@@ -3,11 +3,13 @@
 [tuned] ones were chosen by the errors on the six analytic and two frozen COSMIC targets of the
 benchmarks, and [narrow] ones on tiny boxes that only near misses lead to. [bins] ones were
 chosen on frozen copies of the cheap X-ray simulator and of COSMIC's masses and delay times.
-[derived] ones follow from the reason given, or only bound the cost.
+[observed] ones were chosen on mock observed systems. [derived] ones follow from the reason given,
+or only bound the cost.
 """
 
 # Generations
 SMALLEST_GENERATION, GROWTH = 100, 0.2  # [tuned] draws, and their share of those so far
+GROWTH_IF_OBSERVED = 0.1  # [observed] a newly found part of a posterior is then learnt sooner
 STALE_TRUST = 0.2  # [tuned] what a draw of a warm start from an unlike run counts for
 
 # The forecast that sets each generation's share
@@ -69,5 +71,6 @@ HAZE = 0.2  # [narrow] lower probabilities are suppressed
 POWERS = {"precision": 0.5, "hits": 0.8}  # [derived] 0.5 gives the least variance; 0.8 is [tuned]
 DEFENCE = {"precision": (0.15, 0.7), "hits": (0.1, 0.3)}  # [tuned] limits of the prior's share
 NARROW_DEFENCE = 0.2  # [narrow]
+ON_LEADS = 0.6, 0.04  # [observed] the share that follows leads: on the way, and after arrival
 CANDIDATES, PILOT_CANDIDATES = 8, 4096  # [derived] cost: for each draw, and to fit their mixture
 UNIFORM_CANDIDATES, EVEN_CANDIDATES = 0.25, 0.2  # [tuned] from the prior; from all Gaussians alike

@@ -49,6 +49,39 @@ def test_the_density_of_the_candidates_is_that_of_their_draws(searched, chart):
     assert from_draws == pytest.approx(from_cube, rel=0.04)
 
 
+def test_the_weights_of_a_steered_generation_are_exact(searched):
+    """A function that is smooth where the draws crowd has the mean that plain draws give it."""
+
+    def bump(points):
+        one = kicked_toy.evolve(points)
+        offsets = np.log(one["core"] / 10) / 0.1, np.log(one["period"] / 19.5) / 0.1
+        squares = offsets[0] ** 2 + offsets[1] ** 2 + ((one["eccentricity"] - 0.4) / 0.05) ** 2
+        return np.nan_to_num(np.exp(-squares / 2))
+
+    rng, early = np.random.default_rng(0), searched.record[:200]
+    points, ratios = searched.method.fit(early, rng)(2000, rng)
+    assert np.median(ratios) < 0.05
+    plain = bump(rng.random((500_000, 7))).mean()
+    assert (ratios * bump(points)).mean() == pytest.approx(plain, rel=0.2)
+
+
+def test_draws_made_before_the_system_is_found_have_next_to_no_share(searched):
+    record = searched.record
+    assert not record.hits[record.generation == 0].any()
+    assert record.shares[record.generation == 0].sum() < 0.002 * record.shares.sum()
+
+
+def test_leads_guide_the_draws_while_no_binary_is_of_the_kind():
+    sampler = Sampler(3, 1000, seed=1, observed=[0])
+    for _ in range(4):
+        draws = sampler.ask()
+        unknown = np.full((len(draws), 6), np.nan)
+        lead = (0.95 - draws.points[:, 0]).clip(0)
+        approach = Approach(unknown[:, 0], *np.hsplit(unknown, 3), unknown, lead)
+        sampler.tell(draws, np.zeros(len(draws), bool), approach=approach.packed())
+    assert np.mean(lead == 0) > 0.3
+
+
 def test_planes_follow_a_slope_up_to_a_jump_and_leave_a_known_point_out():
     inputs = np.random.default_rng(0).random((3000, 3))
     outputs = inputs[:, :1] + 3.0 * (inputs[:, 1:2] > 0.5)
@@ -60,13 +93,14 @@ def test_planes_follow_a_slope_up_to_a_jump_and_leave_a_known_point_out():
 
 @pytest.mark.parametrize("noise", [0, 3])
 def test_a_constant_or_random_outcome_leaves_the_rate_right(noise):
-    sampler, rng = Sampler(2, 600, seed=1), np.random.default_rng(0)
+    sampler, rng = Sampler(2, 600, seed=1, observed=[0]), np.random.default_rng(0)
     while not sampler.done:
         draws = sampler.ask()
         zeros = np.zeros((len(draws), 2))
         offsets = zeros + 1
         offsets[:, 0] = 200 * (draws.points[:, 0] - 0.5) + noise * rng.standard_normal(len(draws))
-        approach = Approach(zeros[:, 0], offsets, zeros, zeros, np.tile(zeros + np.nan, 3))
+        unknown = np.tile(zeros + np.nan, 3)
+        approach = Approach(zeros[:, 0], offsets, zeros, zeros, unknown, unknown[:, 0])
         sampler.tell(draws, abs(offsets[:, 0]) < 3, approach=approach.packed())
     assert sampler.result().n_hits > 100
     assert sampler.result().rate == pytest.approx(0.03, rel=0.25)

@@ -8,7 +8,7 @@ from benchmarks.common import run_stock_job
 from posydon_sampling import replay
 from posydon_sampling.run.config import RunConfig
 from posydon_sampling.run.enable import enable_sampling
-from posydon_tracks import TimeSeries
+from posydon_tracks import InputError, TimeSeries
 from posydon_tracks.common.populations.contents import read_contents
 from posydon_tracks.ini import IniFile
 from posydon_tracks.ini.enable import enable_tracks
@@ -43,6 +43,11 @@ def test_binaries_repeat_with_whole_lives_even_if_tracks_were_enabled_since(stoc
         assert not TimeSeries(again).at_age(age)["status"].eq("unresolved").any()
     weights = (read_contents(path)[0].per_simulated_mass() for path in (stock, again))
     pd.testing.assert_series_equal(*weights)
+
+
+def test_a_target_that_could_hide_between_the_saved_rows_chooses_nothing(stock, tmp_path):
+    with pytest.raises(InputError, match="wrote only the end"):
+        replay(stock, output=tmp_path / "some.h5", target={"limits": "S1_log_R > 1"})
 
 
 def test_a_warm_start_finds_the_kicks_that_posydon_drew(stock):

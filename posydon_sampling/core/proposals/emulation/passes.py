@@ -70,8 +70,11 @@ class Passes:
 
     def near(self, tolerance: float, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
         """Return `size` draws that stand for all the ways found of meeting a `tolerance`."""
-        priorities = self._nearness(tolerance) * np.sqrt(self._volumes)
-        return self.of_kind[subsample(priorities, size, rng)[0]]
+        return self.of_kind[subsample(np.sqrt(self.claims(tolerance)), size, rng)[0]]
+
+    def claims(self, tolerance: float) -> Floats:
+        """Return the posterior weight of each draw `of_kind` at a `tolerance`, up to a factor."""
+        return self._nearness(tolerance) ** 2 * self._volumes
 
     def _mismatch(self, tolerance: float) -> tuple[Floats, Floats]:
         return mismatch(self.offsets, self.drifts, 1 + (tolerance * self.spread) ** 2)

@@ -12,8 +12,9 @@ from posydon_sampling.core.proposals.emulation.passes import Passes, mismatch
 from posydon_sampling.core.record import Record
 from posydon_tracks.common.arrays import Floats
 
-PORTION = sum(tuning.PORTIONS)
-_GROUPS = np.array([[1, 0, 0], [0, 1, 1]]) * tuning.PORTIONS  # The tightest has its own Gaussians.
+PORTION = sum(tuning.PORTIONS) + tuning.SMOOTH_PORTION
+_TOLERANCES = np.eye(3)[[0, 0, 1, 2]]  # Which of them each of the four scores is for.
+_GROUPS = np.array([[1, 1, 0, 0], [0, 0, 1, 1]]) * tuning.PORTIONS  # Each has its own Gaussians.
 
 
 def is_emulated(known: Record, target: int) -> bool:
@@ -26,6 +27,8 @@ class EmulatedRegion:
     """The predicted likelihood at three tolerances, and a mixture that resembles their sum.
 
     The first holds the system. Through the wider ones, another way to it can still be found.
+    An emulator can be sure and wrong, and a hit that it ruled out would get a huge weight. So most
+    draws follow a compromise with the `_anchor`, a mixture over the draws that really came near.
     """
 
     def __init__(
@@ -42,14 +45,18 @@ class EmulatedRegion:
         near = [passes.near(t, size // (1 + 2 * i), rng) for i, t in enumerate(tolerances)]
         charts = features.charts(self._telling_columns(known.points[near[0]], n_steered, rng))
         starts, level = known.points[np.concatenate(near)], np.repeat([0, 1, 2], [*map(len, near)])
-        self._mixture = Mixture(starts, _GROUPS[:, level] / np.bincount(level)[level], charts, rng)
+        weights = (_GROUPS @ _TOLERANCES)[:, level] / np.bincount(level)[level]
+        self._mixture = Mixture(starts, weights, charts, rng)
+        claims = passes.claims(tolerances[0])[None] ** tuning.CLAIM_POWER
+        self._anchor = Mixture(known.points[passes.of_kind], claims, charts, rng)
 
         # Each round draws from the last mixture, and fits the next to those candidates.
         count = tuning.PILOT_CANDIDATES
         for _ in range(tuning.PILOT_ROUNDS):
             points = self.place(rng.random(count), rng.random((count, method.n_dim)).clip(EDGE))
             points = points[((points > 0) & (points < 1)).all(axis=1)]
-            ratios = self._log_scores(points) - np.log(self._mixture.density(points))
+            scores, _, cover = self._scores_and_densities(points)
+            ratios = scores - np.log(cover)
             peaks = ratios.max(axis=1, keepdims=True)
             weights = np.exp(ratios - peaks)
             weights = np.minimum(weights, weights.sum(axis=1, keepdims=True) * tuning.HEAVIEST)
@@ -58,13 +65,26 @@ class EmulatedRegion:
             self._mixture = Mixture(points, _GROUPS @ (weights / sums), charts, rng)
 
     def place(self, choice: Floats, points: Floats) -> Floats:
-        """Turn uniform numbers, (k,) and (k, n_dim), into draws from the mixture."""
-        return self._mixture.place(choice, points)
+        """Turn uniform numbers, (k,) and (k, n_dim), into draws from the two mixtures."""
+        share = tuning.ANCHOR_CANDIDATES
+        own = choice < share
+        points[own] = self._anchor.place(choice[own] / share, points[own])
+        points[~own] = self._mixture.place((choice[~own] - share) / (1 - share), points[~own])
+        return points
 
     def densities(self, points: Floats) -> tuple[Floats, Floats]:
-        """Return the wanted density, normalised roughly, and that of the mixture, exactly."""
-        wanted = tuning.PORTIONS @ np.exp(self._log_scores(points) - self._log_totals)
-        return wanted / PORTION, self._mixture.density(points)
+        """Return the wanted density, normalised roughly, and that of the candidates, exactly."""
+        scores, smooth, cover = self._scores_and_densities(points)
+        wanted = tuning.PORTIONS @ np.exp(scores - self._log_totals)
+        return (wanted + tuning.SMOOTH_PORTION * smooth) / PORTION, cover
+
+    def _scores_and_densities(self, points: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the logs of the scores, (4, k), and the densities of mixture and candidates."""
+        scores, anchor = self._log_scores(points), self._anchor.density(points)
+        anchored = tuning.SCORE_POWER * scores[0] + tuning.ANCHOR_POWER * np.log(anchor + EDGE)
+        smooth = self._mixture.density(points)
+        cover = smooth + tuning.ANCHOR_CANDIDATES * (anchor - smooth)
+        return np.vstack([anchored, scores]), smooth, cover
 
     def _log_scores(self, points: Floats) -> Floats:
         """Return the log of the likelihood to expect at each tolerance, (3, k), up to constants."""

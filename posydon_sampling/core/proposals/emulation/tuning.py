@@ -1,4 +1,4 @@
-"""The constants of the emulator. [tuned] ones were chosen on mock systems from COSMIC."""
+"""The constants of the emulator. [tuned] ones were chosen on mock observed systems."""
 
 FEWEST_OF_THE_KIND = 30  # [tuned] binaries of the right kind to start from
 
@@ -7,7 +7,14 @@ NEAR_COUNT = 25  # [tuned] the tightest tolerance has this many effective draws
 PRIOR_COUNT = 8  # [tuned] the widest would hold this many prior draws
 MIDDLE = 30  # [tuned] the middle one is at most the root of this below the widest
 LEAP = 0.2  # [tuned] the next draws aim at this share of the tightest tolerance
-PORTIONS = (0.8, 0.07, 0.05)  # [tuned] of the draws, from the tightest; the prior gets the rest
+
+# The share of the draws that follow each density; the prior gets the rest
+PORTIONS = (0.55, 0.15, 0.05, 0.04)  # [tuned] the anchored score; each tolerance, tightest first
+SMOOTH_PORTION = 0.15  # [tuned] the candidates' mixture, which has no holes
+
+# The anchor
+SCORE_POWER, ANCHOR_POWER = 0.6, 0.3  # [tuned] of the two factors of the anchored score
+CLAIM_POWER = 0.6  # [tuned] of a draw's posterior weight, with which it counts in the anchor
 
 # Regression
 MEMBERS, FIT_ROWS, MOST_PATCHES = 280, 400, 12  # [derived] cost: draws in a patch, and with its rim
@@ -26,7 +33,8 @@ BEND = 0.3  # [tuned] how far a history strays sideways, as a share of its drift
 LEAST_CHANCE = 0.01  # [tuned] of being of the right kind
 
 # Candidates
-CANDIDATES, PILOT_CANDIDATES, PILOT_ROUNDS = 32, 4096, 3  # [derived] cost
+CANDIDATES, PILOT_CANDIDATES, PILOT_ROUNDS = 64, 4096, 3  # [derived] cost
+ANCHOR_CANDIDATES = 0.25  # [tuned] their share that comes from the anchor
 HEAVIEST = 0.02  # [tuned] the share of the weight at which a pilot candidate is capped
 MOST_GAUSSIANS, POINTS_PER_GAUSSIAN = 20, 15  # [tuned]
 WIDENINGS, WIDE_SHARE = (1.1, 1.9), 0.25  # [tuned] each Gaussian comes in two widths

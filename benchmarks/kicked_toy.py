@@ -1,13 +1,18 @@
-"""A binary with one supernova, cheap enough for plain draws to give an observed system's rate."""
+"""A binary with one supernova, so simple that an observed system's true rate is known."""
 
 from functools import partial
 
 import numpy as np
-from scipy.stats import maxwell
+from scipy.stats import maxwell, norm, qmc
 
 from posydon_sampling import Sampler, Targets
 from posydon_sampling.priors.features import SupernovaFeatures
-from posydon_tracks.common.physics.constants import DAY, RSUN, period_from_separation
+from posydon_tracks.common.physics.constants import (
+    DAY,
+    RSUN,
+    period_from_separation,
+    separation_from_period,
+)
 
 STAR = "H-rich_Core_H_burning"
 LIFE, WIDENING, REMNANT, KICK_SIGMA = 1e6, 0.05, 0.6, 100.0
@@ -18,27 +23,40 @@ SYSTEM = {"CO_mass": (6.0, 0.3), "orbital_period": (20.0, 1e-4), "eccentricity":
 def evolve(points: np.ndarray) -> dict[str, np.ndarray]:
     """Return values before and after the supernova, for points of 7 coordinates."""
     core, companion = 5 * 4 ** points[:, 0], 5 + 20 * points[:, 1]
-    # A common envelope, for light companions, makes a second way to each orbit.
-    separation = 30 * 30 ** points[:, 2] * np.where(points[:, 1] < 0.3, 0.2, 1.0)
-    period = period_from_separation(core + companion, separation)
-    kick, speed = maxwell.ppf(points[:, 3], scale=KICK_SIGMA), separation * RSUN / (period * DAY)
+    separation = _closest_orbit(points[:, 1]) * 30 ** points[:, 2]
+    kick = maxwell.ppf(points[:, 3], scale=KICK_SIGMA)
     cosine, angle = 2 * points[:, 5] - 1, 2 * np.pi * points[:, 4]
     direction = np.sqrt(1 - cosine**2) * np.array([np.sin(angle), 0 * angle, np.cos(angle)])
     direction[1] = cosine
-    x, y, z = direction * kick * 1e5 / (2 * np.pi * speed) + [[0], [1], [0]]
 
-    total = REMNANT * core + companion
-    gravity = total / (core + companion)
-    binding = 2 - (x**2 + y**2 + z**2) / gravity
-    binding[binding <= 0] = np.nan
+    total, old_total = REMNANT * core + companion, core + companion
+    scaled = direction * kick / _orbital_speed(old_total, separation)
+    binding, eccentricity = _new_orbit(scaled, total / old_total)
     return {
         "core": core,
         "companion": companion,
-        "old_period": period,
+        "old_period": period_from_separation(old_total, separation),
         "kick": kick,
         "period": period_from_separation(total, separation / binding),
-        "eccentricity": np.sqrt(1 - binding * (y**2 + z**2) / gravity),
+        "eccentricity": eccentricity,
     }
+
+
+def _closest_orbit(companion_quantile: np.ndarray) -> np.ndarray:
+    """A common envelope, for light companions, makes a second way to each orbit."""
+    return np.where(companion_quantile < 0.3, 6.0, 30.0)
+
+
+def _orbital_speed(mass: np.ndarray, separation: np.ndarray) -> np.ndarray:
+    return 2 * np.pi * separation * RSUN / (period_from_separation(mass, separation) * DAY) / 1e5
+
+
+def _new_orbit(kick: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the old separation over the new, and the eccentricity; NaN if unbound."""
+    x, y, z = kick[0], kick[1] + 1, kick[2]
+    binding = 2 - (x**2 + y**2 + z**2) / kept
+    binding[binding <= 0] = np.nan
+    return binding, np.sqrt(1 - binding * (y**2 + z**2) / kept)
 
 
 def simulate(points: np.ndarray, targets: Targets) -> dict:
@@ -64,20 +82,29 @@ def simulate(points: np.ndarray, targets: Targets) -> dict:
     return targets.judge_many(rows, np.repeat(np.arange(n), 3), n)._asdict()
 
 
-def plain_estimates(n: int, seed: int = 0) -> np.ndarray:
-    """Return the rate and the mean likelihood of `SYSTEM` from `n` plain draws, by hand."""
+def true_values(n: int) -> np.ndarray:
+    """Return the rate and the mean likelihood of `SYSTEM`, from `n` points, a power of two.
+
+    Plain draws would be too noisy. So this integrates over the remnant, the companion, the new
+    period and the kick in units of the orbital speed, and solves for the old orbit.
+    """
     (mass, mass_error), (period, error), (e, e_error) = SYSTEM.values()
-    low, high = np.log((mass + np.array([-3, 3]) * mass_error) / REMNANT / 5) / np.log(4)
-    points = np.random.default_rng(seed).random((n, 7))
-    points[:, 0] = low + (high - low) * points[:, 0]
-    one = evolve(points)
-    chi = np.array(
-        [(REMNANT * one["core"] - mass) / mass_error, (one["eccentricity"] - e) / e_error]
-    )
-    hits = (abs(chi[1]) < 3) & (one["period"] < period) & (period < (1 + WIDENING) * one["period"])
-    years = LIFE * 0.9973 * np.sqrt(2 * np.pi) * error / (WIDENING * one["period"][hits])
-    likelihood = years * np.exp(-(chi[:, hits] ** 2).sum(axis=0) / 2)
-    return (high - low) / n * np.array([hits.sum(), likelihood.sum()])
+    uniform = qmc.Sobol(6, seed=0).random(n).T.clip(1e-12)
+    remnant, companion = mass + 3 * mass_error * (2 * uniform[0] - 1), 5 + 20 * uniform[1]
+    born, kick = period / (1 + WIDENING) ** uniform[2], norm.ppf(uniform[3:], scale=0.5)
+    total, old_total = remnant + companion, remnant / REMNANT + companion
+    binding, eccentricity = _new_orbit(kick, total / old_total)
+    separation = separation_from_period(total, born) * binding
+    place = np.log(separation / _closest_orbit(uniform[1])) / np.log(30)
+    sigma = KICK_SIGMA / _orbital_speed(old_total, separation)
+
+    weights = 6 * mass_error / (remnant * np.log(4)) * np.log(1 + WIDENING) / (1.5 * np.log(30))
+    weights *= (norm.pdf(kick, scale=sigma) / norm.pdf(kick, scale=0.5)).prod(axis=0)
+    chi = np.array([(remnant - mass) / mass_error, (eccentricity - e) / e_error])
+    years = LIFE * 0.9973 * np.sqrt(2 * np.pi) * error / (WIDENING * born)
+    likelihood = years * np.exp(-(chi**2).sum(axis=0) / 2)
+    hits = (abs(chi[1]) < 3) & (place > 0) & (place < 1)
+    return np.array([weights[hits].sum(), weights[hits] @ likelihood[hits]]) / n
 
 
 def new_sampler(n: int, seed: int, n_kick_dim: int = 4) -> Sampler:

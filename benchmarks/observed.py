@@ -88,8 +88,7 @@ def calibration(args) -> None:
 
 
 def bias(args) -> None:
-    parts = range(1 if args.quick else 20)
-    rate, evidence = np.mean([kicked_toy.plain_estimates(10**6, seed) for seed in parts], axis=0)
+    rate, evidence = kicked_toy.true_values(2 ** (16 if args.quick else 22))
     rows = []
     for seed in range(2 if args.quick else args.runs):
         result = kicked_toy.search(300 if args.quick else 1200, args.seed + seed).result()

@@ -18,7 +18,7 @@ def searched():
 
 
 def test_a_system_with_very_unequal_errors_is_found_and_weighed_rightly(searched):
-    rate, evidence = kicked_toy.plain_estimates(500_000)
+    rate, evidence = kicked_toy.true_values(2**18)
     result = searched.result()
     assert effective_hits(searched) > 100
     assert result.rate == pytest.approx(rate, rel=0.4)

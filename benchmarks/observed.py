@@ -76,7 +76,7 @@ def calibration(args) -> None:
     mocks, rows = Mocks(POOL // (10 if args.quick else 1), args.seed + 1), []
     for number in range(1 if args.quick else args.runs):
         truth = mocks.observe(number)
-        sampler = mocks.search(300 if args.quick else 2000, number)
+        sampler = mocks.search(300 if args.quick else 5000, number)
         result = sampler.result()
         ranks = ranks_of(truth, result)[:3] if result.n_hits else np.full(3, np.nan)
         rows.append([effective_hits(sampler), *ranks])
@@ -110,7 +110,7 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("part", choices=parts, help="the first two need COSMIC")
     parser.add_argument("--seed", type=int, default=2027)
-    parser.add_argument("--runs", type=int, default=42)
+    parser.add_argument("--runs", type=int, default=35)
     parser.add_argument("--systems", type=int, nargs="*", help="for nautilus; by default all")
     args = parser.parse_args()
     parts[args.part](args)

@@ -96,8 +96,10 @@ class ObservedSystem(Box):
             falls = total(np.diff(offsets, axis=1) / years) < 0
             # What the Gaussian takes for the mean offset is no part of the duration.
             taken = np.minimum(((mean * (self._errors / widths)[:, 0]) ** 2).sum(axis=0) / 2, FAR)
-            log_duration = np.log(np.where(duration > 0, duration, np.nan)) + taken
-        return log_duration, mean.T, np.where(falls, -spread, spread).T
+            # A wide part is bent. Taken as one line, it would seem to sweep over the system.
+            piece = NEAR / np.hypot(NEAR, distance)
+            log_duration = np.log(np.where(duration > 0, piece * duration, np.nan)) + taken
+        return log_duration, mean.T, (piece * np.where(falls, -spread, spread)).T
 
 
 def _sum_by_binary(amounts: Floats, binary: NDArray[np.intp], n: int) -> Floats:

@@ -8,11 +8,12 @@ import pytest
 
 from posydon_sampling.commands import main
 from posydon_sampling.core.approach import Approach
+from posydon_sampling.core.proposals.emulation.passes import mismatch
 from posydon_sampling.population import read_population
 from posydon_sampling.targets import Target, Targets
 from posydon_tracks.common.errors import InputError
 from tests.environment import needs_posydon
-from tests.sampling.test_targets import disrupted, first, low_mass_donor, merger
+from tests.sampling.test_targets import STAR, disrupted, first, history, low_mass_donor, merger
 
 
 def likelihood(observed, **more):
@@ -61,6 +62,19 @@ def test_the_first_remnant_tells_whether_a_binary_is_on_the_way_to_a_pair(limits
     assert lead(survivor) == lead(survivor | {"S1_mass": remnant}) == 0
     assert 0 < lead(torn) < lead(survivor | {"S1_mass": remnant / 2}) < lead(disrupted())
     assert np.isnan(lead(first(merger(), 1)))
+
+
+def test_a_history_that_curves_around_the_system_does_not_seem_to_pass_through_it():
+    rows = history(
+        (0.0, "detached", "ZAMS", STAR, STAR, 12.0, 20.0, 900.0),
+        (1e7, "RLO2", None, "NS", STAR, 1.4, 20.0, 1.0),
+        (2e7, "RLO2", None, "NS", STAR, 1.4, 20.0, 100.0),
+        (3e7, "RLO2", None, "NS", STAR, 1.4, 1.0, 100.0),
+    )
+    observed = {"donor_mass": (4, 0.1), "orbital_period": (10, 1e-5)}
+    approach = Approach.unpack(Targets({"kind": "XRB", "observed": observed}).judge(rows).approach)
+    chi_squared, _ = mismatch(approach.offsets, approach.drifts, np.ones((1, 2)))
+    assert chi_squared > 200
 
 
 def test_a_miss_of_the_right_kind_is_never_given_up():

@@ -136,8 +136,9 @@ class _Patch:
         """Return Shepard's weights, which fall with the eighth power of the distance."""
         weights = squared_distances(placed, self._placed)
         weights += np.float32(tuning.LEAST_SQUARE)
-        weights *= weights
-        weights *= weights
+        with np.errstate(over="ignore"):  # So distant a point has no weight.
+            weights *= weights
+            weights *= weights
         return np.reciprocal(weights, out=weights)
 
 

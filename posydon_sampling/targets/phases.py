@@ -64,7 +64,7 @@ def require_saved_rows(target: "Target", histories: Histories) -> None:
     may_hide = ~intervals.resolved & steps[intervals.row].isin(target.phases)
     for clause in target.of_kind.parts:
         may_hide &= clause.holds(histories)[intervals.row - 1]
-    for interval in np.flatnonzero(may_hide):
+    for interval in np.flatnonzero(may_hide).tolist():
         raise intervals.unresolved_error(
             interval,
             f"tell which binaries meet {target.name}, which reads {', '.join(target.changing)}",

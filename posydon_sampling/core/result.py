@@ -187,7 +187,8 @@ class Result:
     @property
     def failed_weight(self) -> float:
         """The share of prior draws that would fail."""
-        return float(self.weights[self.failed].sum() / self.n)
+        # The shares favour late draws, which know the target best and the rest of the prior least.
+        return float((self.weights / self.shares)[self.failed].sum() / self.n)
 
     @property
     def is_selection(self) -> bool:

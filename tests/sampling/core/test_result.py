@@ -73,3 +73,9 @@ def test_the_likelihoods_of_several_targets_are_never_mixed():
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_all_generations_count_alike_in_the_failed_share():
+    shares, failed = np.repeat([0.01, 1.99], 100), np.arange(200) < 10
+    result = Result(np.zeros((200, 1)), np.zeros(200, bool), shares, shares, failed=failed)
+    assert result.failed_weight == pytest.approx(0.05)
